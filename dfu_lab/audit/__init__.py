@@ -1,0 +1,1 @@
+"""Finding copies, crops and repeated feet among photos."""

@@ -1,0 +1,1 @@
+"""A file a verb: checked settings in, files out."""

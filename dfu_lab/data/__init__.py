@@ -1,0 +1,1 @@
+"""Reading photos, masks and tables; splitting, caching and sampling them."""

@@ -1,0 +1,1 @@
+"""The one predictor: resizing, windows, flips, ensembles and heatmaps."""

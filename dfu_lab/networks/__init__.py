@@ -1,0 +1,1 @@
+"""Plain modules that take normalised photos and return logits."""

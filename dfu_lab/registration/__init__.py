@@ -1,0 +1,1 @@
+"""Dense features, matching and geometry between two photos."""

@@ -1,0 +1,1 @@
+"""The LightningModules: how each task samples, learns and scores."""
