@@ -1,0 +1,109 @@
+"""From a data folder as its owner arranged it to cases, by listing and pairing files. Nothing is decoded."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from dfu_lab.data.cases import Case
+from dfu_lab.data.folders import absolute, fold
+from dfu_lab.data.images import find_photos, photo_ids
+from dfu_lab.data.manifest import read_manifest
+from dfu_lab.data.naming import PHOTO_NAME, Place, bare_name, locate, patients
+from dfu_lab.errors import UserError, refuse
+
+log = logging.getLogger(__name__)
+
+
+def find_cases(root: Path, annotations: Path | None = None) -> list[Case]:
+    """The labelled segmentation cases under `root`: a manifest, or a folder in a layout of docs/data.md.
+
+    `annotations` is an annotation file, or a folder of them, to use instead of any masks.
+    Every photo without a mask, mask without a photo and ambiguous pairing is reported at once.
+    """
+    root = absolute(root)
+    if not root.exists():
+        raise UserError(f"{root}: no such file or folder. Set data.root to the folder of photos and masks.")
+    manifest = root if root.is_file() else root / "manifest.csv"
+    if manifest.is_file():
+        cases = read_manifest(manifest)
+        refuse(
+            [
+                f"{manifest}: {case.id} has no mask. Fill in the column 'mask'."
+                for case in cases
+                if not case.mask
+            ]
+        )
+        return cases
+    places = [locate(path, root) for path in find_photos(root)]
+    photos = [place for place in places if not place.is_mask]
+    problems: list[str] = []
+    masks = _pair(photos, [place for place in places if place.is_mask], problems)
+    photos = _labelled(photos, masks, problems)
+    splits = _splits(photos, problems)
+    refuse(problems)
+    ids = photo_ids([photo.path for photo in photos], root)
+    return [
+        Case(id=name, image=photo.path, mask=masks[photo.path][0], group=group, split=split)
+        for photo, name, group, split in zip(photos, ids, patients(photos), splits, strict=True)
+    ]
+
+
+def _pair(photos: Sequence[Place], masks: Sequence[Place], problems: list[str]) -> dict[Path, list[Path]]:
+    """The masks of each photo that has any: of the same name, in the matching folder or one above it."""
+    named = defaultdict(list)
+    for photo in photos:
+        for name in {fold(photo.path.stem), fold(photo.path.name), bare_name(photo.path.stem, PHOTO_NAME)}:
+            named[name, photo.folders, True].append(photo)
+            for depth in range(len(photo.folders)):
+                named[name, photo.folders[:depth], False].append(photo)
+    paired = defaultdict(list)
+    for mask in masks:
+        names = (fold(mask.path.stem), bare_name(mask.path.stem))
+        keys = [(name, mask.folders, beside) for beside in (True, False) for name in names]
+        fitting = next((named[key] for key in keys if key in named), [])
+        if not fitting:
+            problems.append(f"{mask.path}: a mask without a photo. Add the photo or remove the mask.")
+        elif len(fitting) > 1:
+            choices = " or ".join(str(photo.path) for photo in fitting)
+            problems.append(f"{mask.path}: could be the mask of {choices}. Give each photo its own name.")
+        for photo in fitting:
+            paired[photo.path].append(mask.path)
+    return paired
+
+
+def _labelled(photos: Sequence[Place], masks: dict[Path, list[Path]], problems: list[str]) -> list[Place]:
+    """The photos with a mask. Only a held-out folder with no masks at all may go without."""
+    with_masks = {(photo.split, photo.folders[:1]) for photo in photos if photo.path in masks}
+    passed_over = 0
+    for photo in photos:
+        found = masks.get(photo.path, [])
+        if len(found) > 1:
+            problems.append(f"{photo.path}: has several masks: {' and '.join(map(str, found))}. Keep one.")
+        elif (
+            not found
+            and photo.split not in ("", "train")
+            and (photo.split, photo.folders[:1]) not in with_masks
+        ):
+            passed_over += 1
+        elif not found:
+            problems.append(
+                f"{photo.path}: a photo without a mask. Add one (all black if it shows no ulcer)."
+            )
+    if passed_over:
+        log.info("Passing over %d photos in held-out folders that have no masks.", passed_over)
+    return [photo for photo in photos if photo.path in masks]
+
+
+def _splits(photos: Sequence[Place], problems: list[str]) -> list[str]:
+    """Each photo's split. A lone held-out folder is the test set, whatever it is called."""
+    splits = ["" if photo.split == "unlabelled" else photo.split for photo in photos]
+    if any(splits):
+        outside = dict.fromkeys(
+            photo.path.parent for photo, split in zip(photos, splits, strict=True) if not split
+        )
+        problems += [
+            f"{folder}: not in a train, val or test folder, as other photos are. Move it into one, or use a manifest."
+            for folder in outside
+        ]
+    return splits if "test" in splits else ["test" if split == "val" else split for split in splits]

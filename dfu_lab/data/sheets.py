@@ -1,0 +1,99 @@
+"""The cells of a CSV file or an Excel workbook, as text, before any of them is taken for a header."""
+
+import csv
+import datetime
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+
+from dfu_lab.errors import UserError
+
+MAX_BYTES = 200_000_000
+MAX_CELLS = 20_000_000
+DELIMITERS = ",;\t|"
+WORKBOOKS = (".xlsx", ".xlsm")
+
+csv.field_size_limit(MAX_BYTES)
+
+
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    """One reading of a file: a worksheet, or the text split at one delimiter. Lines count from 1."""
+
+    lines: Iterator[tuple[int, list[str]]]
+    name: str = ""
+    delimiter: str = ""
+
+
+def read_sheets(path: Path) -> list[Sheet]:
+    """Every reading of the file that might be the table."""
+    content = read_bytes(path, MAX_BYTES)
+    if path.suffix.lower() in WORKBOOKS:
+        return _worksheets(path, content)
+    # Left to choose among all code pages, the library misreads the accents of a short Western table.
+    text = charset_normalizer.from_bytes(
+        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
+    ).best()
+    if text is None or content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise UserError(f"{path}: not a table that can be read. Save it as CSV UTF-8 or as .xlsx.")
+    return [Sheet(_split(path, str(text), delimiter), delimiter=delimiter) for delimiter in DELIMITERS]
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """A user's file, unless it is larger than `limit` bytes."""
+    try:
+        if path.stat().st_size > limit:
+            raise UserError(f"{path}: over the limit of {limit // 10**6} MB. Split it into smaller files.")
+        return path.read_bytes()
+    except OSError as error:
+        raise UserError(f"{path}: cannot read it ({error.strerror}). Check the path.") from error
+
+
+def _split(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    for cells in reader:
+        yield line, cells
+        line = reader.line_num + 1
+
+
+def _worksheets(path: Path, content: bytes) -> list[Sheet]:
+    import openpyxl  # Slow to import, and most tables are CSV.
+
+    too_large = UserError(f"{path}: the workbook is too large once unpacked. Save the table alone as CSV.")
+    sheets, cells = [], 0
+    try:
+        if sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist()) > MAX_BYTES:
+            raise too_large
+        for sheet in openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets:
+            if sheet.sheet_state != "visible":
+                continue
+            sheet.reset_dimensions()  # Some writers record a wrong extent, which would drop rows.
+            rows = []
+            for row in sheet.iter_rows():
+                cells += len(row) + 1
+                if cells > MAX_CELLS:
+                    raise too_large
+                rows.append([_as_shown(cell) for cell in row])
+            sheets.append(Sheet(enumerate(rows, 1), name=sheet.title))
+    except (zipfile.BadZipFile, KeyError, ValueError, OSError, SyntaxError) as error:
+        raise UserError(f"{path}: not a readable workbook. Save it again, without a password.") from error
+    return sheets
+
+
+def _as_shown(cell: Any) -> str:
+    """A cell's text: dates in ISO form, and whole numbers with the leading zeros that Excel shows."""
+    value = cell.value
+    if value is None:
+        return ""
+    if isinstance(value, datetime.datetime):
+        return value.isoformat(" ").removesuffix(" 00:00:00")
+    if type(value) in (int, float) and value == int(value):
+        return str(int(value)).zfill(len(cell.number_format) if re.fullmatch("0+", cell.number_format) else 0)
+    return str(value)
