@@ -1,0 +1,155 @@
+"""The settings of `train` and `sweep`, as a run's `config.yaml` holds them. `conf/` explains each."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from dfu_lab.config.schema import Component, Section, UserPath
+
+Share = Annotated[float, Field(ge=0, lt=1)]
+Side = Annotated[int, Field(ge=16, le=4096)]
+OneLine = Annotated[str, Field(pattern=r"^[^\n\r]*$", coerce_numbers_to_str=True)]
+
+
+class Data(Section):
+    root: UserPath | None
+    annotations: UserPath | None
+    sample_patients: PositiveInt
+    size: Side | None
+    batch_size: PositiveInt
+    seed: NonNegativeInt
+    val: Share
+    test: Share
+    folds: Annotated[int, Field(ge=2)]
+    keep_split: bool
+    grouping: Literal["all", "copies", "none"]
+    groups: UserPath | None
+    thin: Annotated[int, Field(ge=1, le=100)] | None
+
+
+class Inference(Section):
+    window: tuple[Side, Side]
+    stride: tuple[PositiveInt, PositiveInt]
+    merge: Literal["mean", "vote"]
+    flips: bool
+    min_peak: Share
+
+    @model_validator(mode="after")
+    def _windows_cover(self) -> Self:
+        if any(step > side for step, side in zip(self.stride, self.window, strict=True)):
+            raise ValueError("a stride over the window's size would leave gaps. Lower inference.stride.")
+        return self
+
+
+class Trainer(Section):
+    max_epochs: PositiveInt
+    steps_per_epoch: PositiveInt | None
+    monitor: Literal["image_dice", "dataset_dice", "image_iou", "dataset_iou", "pixel_accuracy"]
+    keep: Literal["best", "last"]
+    patience: PositiveInt | None
+    encoder_rate: NonNegativeFloat
+    clip: PositiveFloat | None
+    averaging: Share
+    accelerator: Literal["auto", "cpu", "gpu"]
+    devices: PositiveInt
+    num_nodes: PositiveInt
+    precision: Literal["auto", "bf16", 32]
+    compile: bool
+    cuda_graph: bool
+    resident: bool
+
+    @property
+    def ranks(self) -> int:
+        return self.devices * self.num_nodes
+
+
+class Slurm(Section):
+    partition: OneLine | None
+    account: OneLine | None
+    minutes: PositiveInt
+    cpus: PositiveInt
+    memory_gb: PositiveInt | None
+    gpus: bool
+    options: dict[OneLine, OneLine]
+
+
+class Launcher(Section):
+    workers: PositiveInt | None
+    stall_seconds: PositiveFloat
+    slurm: Slurm | None
+
+
+class Wandb(Section):
+    project: str
+    entity: str | None
+    offline: bool
+    send_images: bool
+
+
+class Logger(Section):
+    wandb: Wandb | None
+
+
+class Range(Section):
+    """One searched setting: either `choices`, or `low` to `high` (whole numbers if both ends are)."""
+
+    choices: list[Any] | None = None
+    low: int | float | None = None
+    high: int | float | None = None
+    log: bool = False
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        if self.choices and self.low is None and self.high is None:
+            return self
+        if self.choices or self.low is None or self.high is None or self.low > self.high:
+            raise ValueError("give either choices, or low and high with low the smaller.")
+        if self.log and self.low <= 0:
+            raise ValueError("a log range must start above 0.")
+        return self
+
+
+class Sweep(Section):
+    trials: PositiveInt
+    workers: PositiveInt | None
+    storage: str | None
+    prune: bool
+    min_epochs: PositiveInt
+    factor: Annotated[int, Field(ge=2)]
+    space: dict[str, Range | None]
+
+
+class Training(Section):
+    experiment: str
+    budget: Literal["demo", "quick", "full"]
+    seed: NonNegativeInt
+    fold: NonNegativeInt | Literal["all"] | None
+    init_from: UserPath | None
+    output: UserPath | None
+    data: Data
+    task: Component
+    sampling: Component
+    augment: Component
+    network: Component
+    loss: Component
+    optimizer: Component
+    scheduler: Component
+    inference: Inference
+    trainer: Trainer
+    launcher: Launcher
+    logger: Logger
+    sweep: Sweep
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if isinstance(self.fold, int) and self.fold >= self.data.folds:
+            raise ValueError(f"fold: there are {self.data.folds} folds (data.folds), counted from 0.")
+        if self.data.val + self.data.test >= 1:
+            raise ValueError("data.val and data.test leave nothing to train on. Lower them.")
+        if self.data.root is None and (self.data.annotations or self.data.groups):
+            raise ValueError("data.root is needed with data.annotations or data.groups.")
+        if self.trainer.num_nodes > 1 and self.launcher.slurm is None:
+            raise ValueError("trainer.num_nodes: several nodes need launcher=slurm.")
+        if self.trainer.cuda_graph and self.trainer.ranks > 1:
+            raise ValueError("trainer.cuda_graph works on one device only. Turn it off, or use one.")
+        return self
