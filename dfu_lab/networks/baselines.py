@@ -70,7 +70,7 @@ class SegNetDecoder(Decoder):
 def unpooled(features: Tensor, guide: Tensor) -> Tensor:
     """`features` `[B, C, H, W]` at twice the size: zero but at the 2x2 maxima of `guide`'s first C maps."""
     _, positions = functional.max_pool2d(guide[:, : features.shape[1]].detach(), 2, return_indices=True)
-    return functional.max_unpool2d(features, positions, 2)
+    return functional.max_unpool2d(features, positions, (2, 2))
 
 
 class UNetDecoder(Decoder):
