@@ -100,7 +100,7 @@ def save(path: Path, picture: Image.Image) -> None:
         picture.save(path, quality=90, compress_level=1)
     except OSError as error:
         raise UserError(
-            f"{path}: cannot write it ({error.strerror or error}). Check the folder and the disk's free space."
+            f"{path}: cannot write it ({error.strerror or error}). Check the disk's free space."
         ) from error
 
 

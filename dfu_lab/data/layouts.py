@@ -3,13 +3,18 @@
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from dfu_lab.data.annotations.drawing import require_one_class
+from dfu_lab.data.annotations.matching import match_entries
+from dfu_lab.data.annotations.reading import find_annotations, recognise
 from dfu_lab.data.cases import Case
 from dfu_lab.data.folders import absolute, fold
 from dfu_lab.data.images import find_photos, photo_ids
 from dfu_lab.data.manifest import read_manifest
 from dfu_lab.data.naming import PHOTO_NAME, Place, bare_name, locate, patients
+from dfu_lab.data.pictures import SUFFIXES
 from dfu_lab.errors import UserError, refuse
 
 log = logging.getLogger(__name__)
@@ -24,21 +29,20 @@ def find_cases(root: Path, annotations: Path | None = None) -> list[Case]:
     root = absolute(root)
     if not root.exists():
         raise UserError(f"{root}: no such file or folder. Set data.root to the folder of photos and masks.")
-    manifest = root if root.is_file() else root / "manifest.csv"
-    if manifest.is_file():
-        cases = read_manifest(manifest)
-        refuse(
-            [
-                f"{manifest}: {case.id} has no mask. Fill in the column 'mask'."
-                for case in cases
-                if not case.mask
-            ]
-        )
-        return cases
+    annotations = absolute(annotations) if annotations else None
+    if root.is_file() and not annotations and recognise(root):
+        root, annotations = root.parent, root
+    elif root.is_file() or (root / "manifest.csv").is_file():
+        return _from_manifest(root if root.is_file() else root / "manifest.csv", annotations)
     places = [locate(path, root) for path in find_photos(root)]
     photos = [place for place in places if not place.is_mask]
+    if not photos:
+        raise UserError(f"{root}: holds masks but no photos. Set data.root to the folder that holds both.")
     problems: list[str] = []
-    masks = _pair(photos, [place for place in places if place.is_mask], problems)
+    if annotations or len(photos) == len(places):
+        masks = _outlines(photos, annotations or root, problems)
+    else:
+        masks = _pair(photos, [place for place in places if place.is_mask], problems)
     photos = _labelled(photos, masks, problems)
     splits = _splits(photos, problems)
     refuse(problems)
@@ -47,6 +51,55 @@ def find_cases(root: Path, annotations: Path | None = None) -> list[Case]:
         Case(id=name, image=photo.path, mask=masks[photo.path][0], group=group, split=split)
         for photo, name, group, split in zip(photos, ids, patients(photos), splits, strict=True)
     ]
+
+
+def _from_manifest(path: Path, annotations: Path | None) -> list[Case]:
+    cases = read_manifest(path)
+    problems: list[str] = []
+    if annotations:
+        # A manifest may list only some of the photos that were annotated.
+        photos = [Place(case.image, False, (), (), case.split) for case in cases]
+        masks = _outlines(photos, annotations, problems, complete=False)
+        _labelled([replace(photo, split="") for photo in photos], masks, problems)
+        refuse(problems)
+        return [replace(case, mask=masks[case.image][0]) for case in cases]
+    if not any(case.mask for case in cases):
+        raise UserError(
+            f"{path}: names no masks. Add the column 'mask', with each photo's mask or annotation file."
+        )
+    refuse(
+        [f"{path}: '{case.id}' has no mask. Name one, or delete its row." for case in cases if not case.mask]
+    )
+    return cases
+
+
+def _outlines(
+    photos: Sequence[Place], source: Path, problems: list[str], complete: bool = True
+) -> dict[Path, list[Path]]:
+    """The annotation files in `source` that mention each photo. If `complete`, each entry needs one."""
+    files = find_annotations(source, problems)
+    if not any(file.entries for file in files):
+        refuse(problems)
+        raise UserError(
+            f"{source}: found no masks and no outlines. Put the photos in images/ and same-named masks "
+            "in masks/, or add a VIA, CVAT, LabelMe or COCO file, or a manifest.csv."
+        )
+    try:
+        require_one_class((label for file in files for label in file.labels), source)
+    except UserError as error:
+        problems.append(str(error))
+    paired = defaultdict(list)
+    for file, entry, fitting in match_entries(files, photos):
+        if not fitting and complete:
+            problems.append(
+                f"{file.path}: lists {entry.name}, but there is no such photo. Add it or delete the entry."
+            )
+        elif len(fitting) > 1:
+            choices = " or ".join(str(photo.path) for photo in fitting)
+            problems.append(f"{file.path}: {entry.name} could be {choices}. Give each photo its own name.")
+        for photo in fitting:
+            paired[photo.path].append(file.path)
+    return paired
 
 
 def _pair(photos: Sequence[Place], masks: Sequence[Place], problems: list[str]) -> dict[Path, list[Path]]:
@@ -79,7 +132,8 @@ def _labelled(photos: Sequence[Place], masks: dict[Path, list[Path]], problems: 
     for photo in photos:
         found = masks.get(photo.path, [])
         if len(found) > 1:
-            problems.append(f"{photo.path}: has several masks: {' and '.join(map(str, found))}. Keep one.")
+            remedy = "Keep one" if found[0].suffix.lower() in SUFFIXES else "Choose with data.annotations"
+            problems.append(f"{photo.path}: has several masks: {' and '.join(map(str, found))}. {remedy}.")
         elif (
             not found
             and photo.split not in ("", "train")
@@ -88,7 +142,7 @@ def _labelled(photos: Sequence[Place], masks: dict[Path, list[Path]], problems: 
             passed_over += 1
         elif not found:
             problems.append(
-                f"{photo.path}: a photo without a mask. Add one (all black if it shows no ulcer)."
+                f"{photo.path}: a photo without a mask. Add or annotate one, empty if there is no ulcer."
             )
     if passed_over:
         log.info("Passing over %d photos in held-out folders that have no masks.", passed_over)
@@ -103,7 +157,8 @@ def _splits(photos: Sequence[Place], problems: list[str]) -> list[str]:
             photo.path.parent for photo, split in zip(photos, splits, strict=True) if not split
         )
         problems += [
-            f"{folder}: not in a train, val or test folder, as other photos are. Move it into one, or use a manifest."
+            f"{folder}: not in a train, val or test folder, as other photos are. "
+            "Move it into one, or list the photos in a manifest."
             for folder in outside
         ]
     return splits if "test" in splits else ["test" if split == "val" else split for split in splits]

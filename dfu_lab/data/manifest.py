@@ -100,7 +100,7 @@ def _misspelt_columns(rows: Sequence[Row], group_column: str) -> Iterator[str]:
         unused += ["group", "patient"]
     for name in rows[0]:
         if name not in OPTIONAL and (near := difflib.get_close_matches(name, unused, n=1, cutoff=0.8)):
-            yield f"{rows[0].table}: is column '{name}' meant to be '{near[0]}'? Rename it to that, or unlike it."
+            yield f"{rows[0].table}: column '{name}' looks like '{near[0]}'. Rename it to that, or remove it."
 
 
 def _clashes(listed: Sequence[tuple[Row, Case]]) -> Iterator[str]:

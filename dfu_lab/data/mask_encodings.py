@@ -1,5 +1,6 @@
 """From the pixels of a two-class mask, however a tool saved them, to ulcer and background."""
 
+from functools import reduce
 from pathlib import Path
 
 import cv2
@@ -25,18 +26,21 @@ def decode_mask(picture: Image.Image, path: Path, predicted: bool = False) -> np
         return np.asarray(picture) > 0
     pixels = _on_black(picture, path)
     channels = [cv2.extractChannel(pixels, index) for index in range(pixels.shape[2])]
-    level = np.maximum.reduce(channels)
+    if all(np.array_equal(channel, channels[0]) for channel in channels[1:]):
+        channels, pixels = channels[:1], channels[0][..., None]
+    level = reduce(np.maximum, channels)
     peak = level.max()
     if peak == 0:
         return level > 0
     if not np.isfinite(peak) or pixels.min() < 0:
         raise UserError(f"{path}: holds negative or missing values, so it is not a mask. {REMEDY}")
-    lossy = picture.format in LOSSY
+    if picture.format == "JPEG" and peak <= LARGEST_INDEX:
+        raise UserError(f"{path}: JPEG compression has blurred its class numbers. Export it again as a PNG.")
     ink = pixels[np.unravel_index(level.argmax(), level.shape)]
     ulcer = level > 0
     clean = all(np.array_equal(channel, ulcer * value) for channel, value in zip(channels, ink, strict=True))
     if not clean:
-        ulcer, ink = _nearer_class(pixels, level, lossy, path)
+        ulcer, ink = _nearer_class(pixels, level, picture.format in LOSSY, path)
     if peak != 1 and ulcer.all() and not (predicted and clean):
         raise UserError(
             f"{path}: has no black, so it is unclear what is background. {REMEDY} "
@@ -65,7 +69,7 @@ def _holds_indices(picture: Image.Image) -> bool:
 
 def _on_black(picture: Image.Image, path: Path) -> np.ndarray:
     """The picture as [H, W, 1 or 3], with what is transparent made black."""
-    if picture.format == "PNG" and picture.tile[0].args in ("RGB;16B", "RGBA;16B", "LA;16B"):  # type: ignore[attr-defined]
+    if picture.format == "PNG" and picture.mode in ("RGB", "RGBA") and _is_16_bit(path):
         # Pillow keeps only the high byte of these, which would erase a 0/1 mask.
         picture.load()
         pixels = np.asarray(cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED))
@@ -92,6 +96,11 @@ def _on_black(picture: Image.Image, path: Path) -> np.ndarray:
     return shown if shown.any() and not cut_out_of_photo else np.rint(255 * opacity).astype(np.uint8)
 
 
+def _is_16_bit(png: Path) -> bool:
+    with png.open("rb") as file:
+        return file.read(25)[24] == 16
+
+
 def _nearer_class(
     pixels: np.ndarray, level: np.ndarray, lossy: bool, path: Path
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -100,8 +109,6 @@ def _nearer_class(
         f"{path}: holds several classes or shades, but an ulcer mask has one besides the background. {REMEDY}"
     )
     if level.max() <= LARGEST_INDEX:
-        if lossy:
-            raise UserError(f"{path}: compression has blurred its class numbers. Export it again as a PNG.")
         raise several
     # Farther out all is black, and a margin this wide keeps every edge whole.
     reach = max(8, max(level.shape) // 100)

@@ -175,7 +175,7 @@ def _unguard(cell: str) -> str:
 
 @lru_cache(maxsize=256)
 def _names(folder: Path, modified: int) -> dict[str, list[str]]:
-    """A folder's entries by folded name, and its pictures by folded stem too. `modified` expires the cache."""
+    """A folder's entries by folded name, and its pictures by folded stem. `modified` expires the cache."""
     names = defaultdict(list)
     for path in sorted(folder.iterdir()):
         names[fold(path.name)].append(path.name)
