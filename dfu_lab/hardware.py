@@ -12,3 +12,17 @@ def has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def autocast(device: torch.device, precision: str | int = "auto") -> torch.autocast:
+    """Mixed precision: `bf16`, `32` for none, or `auto` for bfloat16 where the hardware has it."""
+    enabled = has_bfloat16(device) if precision == "auto" else precision == "bf16"
+    # A CUDA graph cannot capture the cache of cast weights.
+    return torch.autocast("cuda" if device.type == "cuda" else "cpu", torch.bfloat16, enabled, cache_enabled=False)
+
+
+def describe(device: torch.device, ranks: int) -> str:
+    """Such as `2 x CPU (4 threads, AVX512)`, for a run's record."""
+    cpu = f"CPU ({torch.get_num_threads()} threads, {torch.backends.cpu.get_cpu_capability()})"
+    name = torch.cuda.get_device_name(device) if device.type == "cuda" else cpu
+    return name if ranks == 1 else f"{ranks} x {name}"

@@ -1,8 +1,11 @@
 """Long loops: a progress bar with the time left, and work spread over threads."""
 
+import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
 from typing import TypeVar
 
 from tqdm import tqdm
@@ -13,14 +16,21 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 THREADS = 4  # Each holds a decoded photo, so this also bounds memory.
+HEARTBEAT = "DFU_LAB_HEARTBEAT"
+
+
+def beat() -> None:
+    """Tell the launcher, if one started this process, that the work is moving."""
+    if path := os.environ.get(HEARTBEAT):
+        Path(path).touch()
 
 
 def bar(label: str, total: int | None, initial: int = 0) -> tqdm:
-    """A bar that appears only if the work lasts over a second, and redraws seldom in a log file."""
-    shown = tqdm(desc=label, total=total, initial=initial, delay=1, leave=False, dynamic_ncols=True)
-    if not shown.disable and not shown.fp.isatty():
-        shown.mininterval = shown.maxinterval = 15
-    return shown
+    """A bar that appears only if the work lasts, and redraws seldom in a log file."""
+    delay, interval = (1, 0.2) if sys.stderr.isatty() else (5, 15)
+    return tqdm(
+        desc=label, total=total, initial=initial, delay=delay, mininterval=interval, maxinterval=60, leave=False
+    )
 
 
 def progress(items: Iterable[T], label: str, total: int) -> Iterator[T]:
@@ -36,6 +46,7 @@ def threaded(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     with ThreadPoolExecutor(THREADS) as pool:
         pending: deque[Future[R]] = deque()
         for item in items:
+            beat()
             pending.append(pool.submit(work, item))
             if len(pending) > 2 * THREADS:
                 yield pending.popleft().result()

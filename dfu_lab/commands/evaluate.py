@@ -2,7 +2,7 @@
 
 from dfu_lab.config.schema import Section, UserPath
 from dfu_lab.data.pairing import pair_masks
-from dfu_lab.runs.evaluation import Evaluation, announce
+from dfu_lab.runs.evaluation import Context, Evaluation, announce
 from dfu_lab.runs.output import check_output, new_output
 
 
@@ -14,8 +14,8 @@ class Settings(Section):
 
 def run(settings: Settings) -> None:
     check_output(settings.output)
-    evaluation = Evaluation.of(pair_masks(settings.predictions, settings.reference))
+    evaluation = Evaluation(pair_masks(settings.predictions, settings.reference))
     output = new_output(settings.output, "evaluate")
     facts = {"Predictions": settings.predictions, "Reference": settings.reference}
-    evaluation.write(output, title="Evaluation", facts=facts)
+    evaluation.write(output, Context("Evaluation", facts))
     announce(output)

@@ -5,13 +5,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
 from dfu_lab.errors import refuse, suggestion
 
 UserPath = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)).absolute())]  # noqa: PTH111
 """A path as typed, made absolute. Unlike `Path.expanduser`, this leaves a name such as `~old` alone."""
+
+PathList = Annotated[list[UserPath], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+"""One path or several."""
 
 Component = dict[str, Any]
 """A class, named by `_target_`, and its arguments. `config.components` checks and builds it."""

@@ -1,0 +1,12 @@
+# @package _global_
+# The recommended ulcer segmentation: a pretrained U-Net on crops that favour the ulcer.
+data:
+  size: ${by_budget:192,384,512}
+  batch_size: ${by_budget:8,8,16}
+inference:
+  flips: true
+  min_peak: ${by_budget:0,0.95,0.95}
+trainer:
+  max_epochs: ${by_budget:4,10,20}
+  steps_per_epoch: ${by_budget:150,1000,400}
+  encoder_rate: ${by_budget:1,0.25,0.1}

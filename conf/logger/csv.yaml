@@ -1,0 +1,2 @@
+# metrics.csv and the report, which are always written.
+wandb: null

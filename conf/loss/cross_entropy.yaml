@@ -1,0 +1,2 @@
+_target_: dfu_lab.tasks.losses.UlcerLoss
+ulcer_weight: 1

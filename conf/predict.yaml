@@ -1,0 +1,6 @@
+run: null  # A run, a set of folds, or a list such as [a,b]. Several are averaged.
+input: null  # A photo, or a folder of them.
+output: null
+flips: null  # Average over four flips. By default, as the run was scored.
+heatmaps: false  # Also write Grad-CAM pictures.
+trust: false  # Let the run build classes that are not part of dfu_lab.

@@ -1,0 +1,3 @@
+_target_: dfu_lab.tasks.schedule.Linear
+warmup: 0.05
+final: 0

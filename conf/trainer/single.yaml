@@ -1,0 +1,15 @@
+max_epochs: 10
+steps_per_epoch: null  # null makes an epoch one pass over the training photos or patches.
+monitor: image_dice
+keep: last  # Or best: the weights of the epoch with the highest monitored validation score.
+patience: null  # Stop after this many epochs without a higher one.
+encoder_rate: 1  # The encoder's learning rate, as a share of optimizer.lr.
+clip: 1  # The largest gradient norm.
+averaging: 0  # The decay of a moving average of the weights, which is then what is validated and saved.
+accelerator: auto
+devices: 1
+num_nodes: 1
+precision: auto  # bf16 where the hardware has it. Or bf16, or 32.
+compile: false
+cuda_graph: false
+resident: false  # Keep the decoded photos on the GPU, if they fit.

@@ -1,0 +1,23 @@
+"""`resume`: go on with a run, a set of folds, a multirun or a sweep, in its own folder."""
+
+from dfu_lab.config.schema import Section, UserPath
+from dfu_lab.runs import driver
+from dfu_lab.runs.folder import RunFolder
+
+
+class Settings(Section):
+    run: UserPath
+    trust: bool
+
+
+def run(settings: Settings) -> None:
+    folder = RunFolder(settings.run)
+    if folder.record.kind == "sweep":
+        from dfu_lab.runs.sweeps.search import Search
+
+        Search(folder, settings.trust).run()
+        return
+    for fit in folder.fits():
+        RunFolder.open(fit.path, settings.trust)
+    driver.prepare(folder)
+    driver.complete(folder)

@@ -1,0 +1,109 @@
+"""The one DataModule. A batch is a function of the seed, the step and the rank, so a resumed fit is exact."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from lightning import LightningDataModule
+from torch import Tensor
+
+from dfu_lab.data.augment import Augment
+from dfu_lab.data.sampling import Places, Sampling
+from dfu_lab.data.store import PhotoStore
+from dfu_lab.data.windows import Size
+
+VALIDATION_PIXELS = 1 << 20
+
+
+class Batch(NamedTuple):
+    """`ids` name the samples. `regions` are uint8 `[B, 4, H, W]`: red, green, blue and class."""
+
+    ids: list[int]
+    regions: Tensor
+
+
+class PhotoData(LightningDataModule):
+    """Its loaders yield batch numbers, which become batches on the way to the device. No worker is needed.
+
+    Args:
+        validation: Numbers in the store of the photos to validate on.
+        batch_size: For each rank.
+        steps_per_epoch: None makes an epoch one pass over the sampling's items.
+    """
+
+    def __init__(
+        self,
+        store: PhotoStore,
+        sampling: Sampling,
+        augment: Augment,
+        validation: Sequence[int],
+        batch_size: int,
+        steps_per_epoch: int | None,
+        seed: int,
+        rank: int = 0,
+        ranks: int = 1,
+    ) -> None:
+        super().__init__()
+        self.store, self.sampling, self.augment = store, sampling, augment
+        self.batch_size, self.seed, self.rank, self.ranks = batch_size, seed, rank, ranks
+        self.steps_per_epoch = steps_per_epoch or math.ceil(len(sampling) / (batch_size * ranks))
+        if sampling.held_out is None:
+            photos = np.array(validation, np.int64)
+            self._held_out = Places(photos, np.zeros((len(photos), 2), np.int64))
+            sizes = [(height, width) for height, width in store.sizes[photos].tolist()]
+        else:
+            self._held_out = sampling.held_out
+            sizes = [sampling.size] * len(sampling.held_out.photos)
+        self._validation = _batches(sizes)
+
+    @property
+    def validates(self) -> bool:
+        return bool(self._validation)
+
+    def train_dataloader(self) -> range:
+        return range(self.steps_per_epoch)
+
+    def val_dataloader(self) -> range:
+        """Every rank takes as many batches, so the last wrap round. Results are merged by id, so none counts twice."""
+        return range(self.rank, math.ceil(len(self._validation) / self.ranks) * self.ranks, self.ranks)
+
+    def transfer_batch_to_device(self, batch: int, device: torch.device, dataloader_idx: int) -> Batch:
+        assert self.trainer is not None
+        if self.trainer.training:
+            ids, regions = self.training_batch(self.trainer.current_epoch * self.steps_per_epoch + batch)
+        else:
+            ids, regions = self.validation_batch(batch % len(self._validation))
+        return Batch(ids, regions.to(device, non_blocking=True))
+
+    def training_batch(self, step: int) -> Batch:
+        """This also seeds PyTorch, for the step's augmentation and dropout."""
+        rng = np.random.default_rng([self.seed, step, self.rank, 1])
+        torch.manual_seed(rng.integers(1 << 62))
+        first, count = (step * self.ranks + self.rank) * self.batch_size, len(self.sampling)
+        items = [int(_order(self.seed, n // count, count)[n % count]) for n in range(first, first + self.batch_size)]
+        photos, corners = self.sampling.places(np.array(items), rng)
+        height, width = self.sampling.size
+        rows, columns = self.augment.margin(self.sampling.size)
+        return Batch(items, self.store.cut(photos, corners - (columns, rows), (height + 2 * rows, width + 2 * columns)))
+
+    def validation_batch(self, number: int) -> Batch:
+        size, items = self._validation[number]
+        return Batch(items, self.store.cut(self._held_out.photos[items], self._held_out.corners[items], size))
+
+
+@lru_cache(maxsize=2)
+def _order(seed: int, sweep: int, count: int) -> np.ndarray:
+    return np.random.default_rng([seed, sweep]).permutation(count)
+
+
+def _batches(sizes: Sequence[Size]) -> list[tuple[Size, list[int]]]:
+    """Items of one size together, the same way whatever the number of ranks."""
+    batches = []
+    for size, group in itertools.groupby(sorted(range(len(sizes)), key=sizes.__getitem__), sizes.__getitem__):
+        items, count = list(group), max(1, VALIDATION_PIXELS // (size[0] * size[1]))
+        batches += [(size, items[start : start + count]) for start in range(0, len(items), count)]
+    return batches

@@ -1,0 +1,33 @@
+"""Grad-CAM (Selvaraju et al., 2017): which of the encoder's features argue for an ulcer, and where."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dfu_lab.inference.predictor import Predictor, normalised, resized
+
+
+def heatmap(predictor: Predictor, photo: Tensor) -> np.ndarray:
+    """From uint8 `[3, H, W]` to `[H, W]` of 0 to 1, from one pass over the whole photo.
+
+    It explains the pixels called ulcer or, where there are none, the one that came nearest.
+    """
+    outputs: list[Tensor] = []
+    encoder = predictor.network.get_submodule("encoder")
+    hook = encoder.register_forward_hook(lambda _, __, output: outputs.extend(_maps(output)))
+    with hook, torch.enable_grad():
+        logits = predictor.network(normalised(photo[None].to(predictor.device)).requires_grad_())[0]
+        evidence = logits[1] - logits[0]
+        explained = evidence[evidence >= evidence.max().clamp(max=0)].sum()
+        gradients = torch.autograd.grad(explained, outputs, allow_unused=True)
+    features, gradient = [pair for pair in zip(outputs, gradients, strict=True) if pair[1] is not None][-1]
+    heat = (features.detach() * gradient.mean((2, 3), keepdim=True)).sum(1)[0].relu()
+    height, width = photo.shape[1:]
+    return resized((heat / heat.max().clamp(min=1e-12)).cpu().numpy(), (height, width))
+
+
+def _maps(output: object) -> list[Tensor]:
+    """The feature maps in an encoder's output, however it nests them, finest first."""
+    if isinstance(output, list | tuple):
+        return [found for part in output for found in _maps(part)]
+    return [output] if isinstance(output, Tensor) and output.ndim == 4 and output.requires_grad else []

@@ -1,0 +1,163 @@
+"""The run folder: what is in it, and reading it without trusting it."""
+
+import json
+import platform
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, Field, ValidationError
+
+from dfu_lab import __version__
+from dfu_lab.config.components import require_known
+from dfu_lab.config.schema import checked
+from dfu_lab.config.training import Training
+from dfu_lab.data.cases import Case
+from dfu_lab.data.manifest import read_manifest
+from dfu_lab.errors import UserError
+from dfu_lab.files import write_json, write_text
+
+FORMAT = 1
+PACKAGES = ("torch", "lightning", "timm", "segmentation-models-pytorch", "numpy", "pillow", "hydra-core")
+
+Kind = Literal["run", "folds", "multirun", "sweep"]
+Name = Annotated[str, Field(pattern=r"^\w+$")]
+
+
+class Record(BaseModel):
+    """`run.json`. A run, a set of folds, a multirun and a sweep each have one.
+
+    Attributes:
+        family: The id of the outermost set that holds this run, or else its own.
+        members: The folders of a set's runs.
+        trial: This run's number in the sweep whose folder holds it.
+        notes: What a reader of the scores must know about the data and the split.
+        seen_before: Ids of test photos that the run behind `init_from` had learnt from. They are not scored.
+        value: The monitored validation score of the weights that were kept, from `epoch`.
+    """
+
+    format: int
+    kind: Kind
+    id: Name
+    family: Name
+    created: str
+    versions: dict[str, str]
+    sample_data: bool
+    members: list[Name] = []
+    trial: int | None = None
+    data_fingerprint: str = ""
+    notes: list[str] = []
+    seen_before: list[str] = []
+    state: Literal["unfinished", "complete", "pruned"] = "unfinished"
+    epoch: int | None = None
+    value: float | None = None
+    hardware: str = ""
+
+
+class RunFolder:
+    """Opening one reads only plain YAML and JSON: nothing is unpickled, interpolated or imported."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.weights, self.checkpoint = path / "model.safetensors", path / "last.ckpt"
+        self.split, self.seen, self.metrics = path / "split.csv", path / "seen.csv", path / "metrics.csv"
+        self.predictions, self.error = path / "predictions", path / "error.txt"
+
+    @staticmethod
+    def new_id() -> str:
+        return uuid.uuid4().hex[:12]
+
+    @classmethod
+    def create(cls, path: Path, settings: Training, kind: Kind, **facts: Any) -> "RunFolder":
+        """Write the settings, then the record. From then on `resume` can do all the rest."""
+        name = cls.new_id()
+        versions = {"dfu_lab": __version__, "python": platform.python_version()}
+        record = Record(
+            format=FORMAT,
+            kind=kind,
+            id=name,
+            family=facts.pop("family", name),
+            created=time.strftime("%Y-%m-%dT%H:%M:%S%z"),
+            versions=versions | {package: version(package) for package in PACKAGES},
+            sample_data=settings.data.root is None,
+            **facts,
+        )
+        write_text(path / "config.yaml", as_yaml(settings.model_copy(update={"output": path}).model_dump(mode="json")))
+        write_json(path / "run.json", record.model_dump())
+        return cls(path)
+
+    @classmethod
+    def open(cls, path: Path, trust: bool) -> "RunFolder":
+        """A folder that a user names. Unless it is trusted, it may ask for built-in classes only."""
+        run = cls(path)
+        if run.record.kind == "run" and not trust:
+            require_known(run.settings, path)
+        return run
+
+    @property
+    def exists(self) -> bool:
+        return (self.path / "run.json").is_file()
+
+    @property
+    def record(self) -> Record:
+        """Read afresh, as another process may have finished the run."""
+        if not self.exists:
+            raise UserError(f"{self.path}: not a run folder, as it has no run.json. Name a folder that train wrote.")
+        try:
+            values = json.loads((self.path / "run.json").read_bytes())
+            if values["format"] > FORMAT:
+                raise UserError(f"{self.path}: a newer dfu_lab made this run (format {values['format']}). Upgrade.")
+            return Record.model_validate(values)
+        except (ValueError, ValidationError, KeyError, TypeError) as error:
+            raise UserError(f"{self.path / 'run.json'}: it is damaged. Restore it from a copy.") from error
+
+    @cached_property
+    def settings(self) -> Training:
+        file = self.path / "config.yaml"
+        try:
+            return checked(Training, yaml.safe_load(file.read_bytes()))
+        except (yaml.YAMLError, UserError) as error:
+            raise UserError(f"{file}: {error}") from error
+
+    @property
+    def finished(self) -> bool:
+        return self.record.state != "unfinished"
+
+    def update(self, **facts: Any) -> None:
+        write_json(self.path / "run.json", self.record.model_copy(update=facts).model_dump())
+
+    @contextmanager
+    def claimed(self, wait_seconds: float = 2) -> Iterator[None]:
+        """The sole right to train here, which ends with the process. What a killed fit left is cleared."""
+        lock = FileLock(self.path / ".lock")
+        try:
+            lock.acquire(wait_seconds)
+        except Timeout:
+            raise UserError(f"{self.path}: another process is training in this folder. Let it end.") from None
+        try:
+            for leftover in [self.error, *self.path.glob(".*.partial")]:
+                leftover.unlink(missing_ok=True)
+            yield
+        finally:
+            lock.release()
+
+    def cases(self) -> list[Case]:
+        return read_manifest(self.split, check_files=False)
+
+    def members(self) -> list["RunFolder"]:
+        return [RunFolder(self.path / name) for name in self.record.members]
+
+    def fits(self) -> list["RunFolder"]:
+        """The single runs in this folder, however deep."""
+        return [self] if self.record.kind == "run" else [fit for run in self.members() for fit in run.fits()]
+
+
+def as_yaml(values: Any) -> str:
+    return yaml.safe_dump(values, sort_keys=False, allow_unicode=True)
