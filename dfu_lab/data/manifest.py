@@ -107,6 +107,7 @@ def _clashes(listed: Sequence[tuple[Row, Case]]) -> Iterator[str]:
     ids: dict[str, Row] = {}
     photos: dict[Path, Row] = {}
     groups: dict[str, str] = {}
+    patients: dict[str, str] = {}
     for row, case in listed:
         if "\\" in case.id or "\0" in case.id or {"", ".", ".."} & set(case.id.split("/")):
             yield f"{row.where}: id '{case.id}' cannot be a file's name. Use letters, digits, - and _."
@@ -119,6 +120,12 @@ def _clashes(listed: Sequence[tuple[Row, Case]]) -> Iterator[str]:
             )
         if (spelling := groups.setdefault(fold(case.group), case.group)) != case.group:
             yield f"{row.where}: is '{case.group}' the same patient as '{spelling}'? Spell each one way."
+        patient = row["patient"] or row["patient_id"]
+        if patient and (group := patients.setdefault(patient, case.group)) != case.group:
+            yield (
+                f"{row.where}: patient '{patient}' is in the groups '{group}' and '{case.group}'. "
+                "Splits keep each group together, so rename the column 'group' if it means something else."
+            )
 
 
 def _gaps(listed: Sequence[tuple[Row, Case]], group_column: str) -> Iterator[str]:

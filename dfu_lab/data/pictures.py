@@ -48,7 +48,7 @@ def orientation(picture: Image.Image) -> int:
     tag = picture.info.get("original_orientation") or Image.Image.getexif(picture).get(
         ExifTags.Base.Orientation
     )
-    return int(tag) if tag in range(1, 9) else 1
+    return int(tag) if tag and tag in range(1, 9) else 1
 
 
 def pending_turn(picture: Image.Image) -> int:

@@ -3,10 +3,13 @@
 import csv
 import datetime
 import io
+import math
 import re
 import zipfile
+import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +19,7 @@ from dfu_lab.errors import UserError
 
 MAX_BYTES = 200_000_000
 MAX_CELLS = 20_000_000
+ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
 DELIMITERS = ",;\t|"
 WORKBOOKS = (".xlsx", ".xlsm")
 
@@ -24,11 +28,15 @@ csv.field_size_limit(MAX_BYTES)
 
 @dataclass(frozen=True, slots=True)
 class Sheet:
-    """One reading of a file: a worksheet, or the text split at one delimiter. Lines count from 1."""
+    """One reading of a file: a worksheet, or the text split at one delimiter.
+
+    Lines count from 1. `problems` fills as they are read.
+    """
 
     lines: Iterator[tuple[int, list[str]]]
     name: str = ""
     delimiter: str = ""
+    problems: list[str] = field(default_factory=list)
 
 
 def read_sheets(path: Path) -> list[Sheet]:
@@ -36,13 +44,12 @@ def read_sheets(path: Path) -> list[Sheet]:
     content = read_bytes(path, MAX_BYTES)
     if path.suffix.lower() in WORKBOOKS:
         return _worksheets(path, content)
-    # Left to choose among all code pages, the library misreads the accents of a short Western table.
-    text = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
-    ).best()
+    # Left to judge by itself, the library misreads the accents of a short table, even a UTF-8 one.
+    readings = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
+    text = min(readings, key=lambda reading: ENCODINGS.index(reading.encoding), default=None)
     if text is None or content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise UserError(f"{path}: not a table that can be read. Save it as CSV UTF-8 or as .xlsx.")
-    return [Sheet(_split(path, str(text), delimiter), delimiter=delimiter) for delimiter in DELIMITERS]
+    return [_split(path, str(text), delimiter) for delimiter in DELIMITERS]
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -55,12 +62,22 @@ def read_bytes(path: Path, limit: int) -> bytes:
         raise UserError(f"{path}: cannot read it ({error.strerror}). Check the path.") from error
 
 
-def _split(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    line = 1
-    for cells in reader:
-        yield line, cells
-        line = reader.line_num + 1
+def _split(path: Path, text: str, delimiter: str) -> Sheet:
+    problems: list[str] = []
+
+    def lines() -> Iterator[tuple[int, list[str]]]:
+        # The added empty line comes out as an empty row, unless an open quote has swallowed it.
+        source = chain(io.StringIO(text, newline=""), ["\n"])
+        reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True)
+        line = start = 1
+        cells: list[str] = []
+        for cells in reader:
+            line, start = start, reader.line_num + 1
+            yield line, cells
+        if cells:
+            problems.append(f"{path}, line {line}: a quote is opened and never closed. Close or remove it.")
+
+    return Sheet(lines(), delimiter=delimiter, problems=problems)
 
 
 def _worksheets(path: Path, content: bytes) -> list[Sheet]:
@@ -82,7 +99,15 @@ def _worksheets(path: Path, content: bytes) -> list[Sheet]:
                     raise too_large
                 rows.append([_as_shown(cell) for cell in row])
             sheets.append(Sheet(enumerate(rows, 1), name=sheet.title))
-    except (zipfile.BadZipFile, KeyError, ValueError, OSError, SyntaxError) as error:
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        KeyError,
+        ValueError,
+        OSError,
+        SyntaxError,
+        RuntimeError,
+    ) as error:
         raise UserError(f"{path}: not a readable workbook. Save it again, without a password.") from error
     return sheets
 

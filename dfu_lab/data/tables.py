@@ -77,7 +77,7 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
         named = {name: text for name, text in zip(header, texts, strict=False) if name}
         blank = {name: "" for name in (*header, *optional) if name}
         rows.append(Row(blank | named, path, line, decimal_comma=sheet.delimiter == ";"))
-    refuse(problems)
+    refuse([*problems, *sheet.problems])
     return rows
 
 
@@ -144,7 +144,7 @@ def _find_header(
             )
             for names in headers
         ]
-        if top:
+        if any(any(cells) for _, cells in top):
             at = ranks.index(max(ranks))
             candidates.append((ranks[at], sheet, top[at][0], headers[at], chain(top[at + 1 :], sheet.lines)))
     if not candidates:
