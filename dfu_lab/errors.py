@@ -10,6 +10,7 @@ class UserError(Exception):
 
 def refuse(problems: Sequence[str]) -> None:
     """Raise one error that lists every problem, if there is any."""
+    problems = list(dict.fromkeys(problems))
     if len(problems) == 1:
         raise UserError(problems[0])
     if problems:

@@ -29,7 +29,13 @@ def bar(label: str, total: int | None, initial: int = 0) -> tqdm:
     """A bar that appears only if the work lasts, and redraws seldom in a log file."""
     delay, interval = (1, 0.2) if sys.stderr.isatty() else (5, 15)
     return tqdm(
-        desc=label, total=total, initial=initial, delay=delay, mininterval=interval, maxinterval=60, leave=False
+        desc=label,
+        total=total,
+        initial=initial,
+        delay=delay,
+        mininterval=interval,
+        maxinterval=60,
+        leave=False,
     )
 
 

@@ -145,8 +145,8 @@ def _search_path(config_dir: Path | None, overrides: list[str]) -> Iterator[tupl
         rewritten = []
         for override in overrides:
             key, value = _split(override)
-            file = Path(_unquoted(value)).expanduser() if key == "experiment" else None
-            if file is not None and file.suffix == ".yaml":
+            if key == "experiment" and _unquoted(value).endswith(".yaml"):
+                file = Path(_unquoted(value)).expanduser()
                 name = re.sub(r"[^A-Za-z0-9_-]", "_", file.stem)
                 _serve(file, folder / "experiment" / f"{name}.yaml")
                 override = f"experiment={name}"

@@ -1,8 +1,17 @@
 """The settings of `train` and `sweep`, as a run's `config.yaml` holds them. `conf/` explains each."""
 
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from dfu_lab.config.schema import Component, Section, UserPath
 
@@ -117,6 +126,13 @@ class Sweep(Section):
     min_epochs: PositiveInt
     factor: Annotated[int, Field(ge=2)]
     space: dict[str, Range | None]
+
+    @field_validator("storage")
+    @classmethod
+    def _no_password(cls, url: str | None) -> str | None:
+        if url and (urlsplit(url).password or "password=" in url):
+            raise ValueError("the password would be saved with the sweep. Give it in PGPASSWORD or ~/.pgpass.")
+        return url
 
 
 class Training(Section):

@@ -20,11 +20,12 @@ from dfu_lab.errors import UserError, refuse
 log = logging.getLogger(__name__)
 
 
-def find_cases(root: Path, annotations: Path | None = None) -> list[Case]:
+def find_cases(root: Path, annotations: Path | None = None, unpaired: list[str] | None = None) -> list[Case]:
     """The labelled segmentation cases under `root`: a manifest, or a folder in a layout of docs/data.md.
 
     `annotations` is an annotation file, or a folder of them, to use instead of any masks.
-    Every photo without a mask, mask without a photo and ambiguous pairing is reported at once.
+    Every photo without a mask, mask without a photo and ambiguous pairing is reported at once: as an error, or
+    in `unpaired` for a caller that goes on to check the rest.
     """
     root = absolute(root)
     if not root.exists():
@@ -45,7 +46,10 @@ def find_cases(root: Path, annotations: Path | None = None) -> list[Case]:
         masks = _pair(photos, [place for place in places if place.is_mask], problems)
     photos = _labelled(photos, masks, problems)
     splits = _splits(photos, problems)
-    refuse(problems)
+    if unpaired is None or not photos:
+        refuse(problems)
+    else:
+        unpaired += problems
     ids = photo_ids([photo.path for photo in photos], root)
     return [
         Case(id=name, image=photo.path, mask=masks[photo.path][0], group=group, split=split)

@@ -26,7 +26,9 @@ def split(cases: Sequence[Case], strata: Mapping[str, str], val: float, test: fl
     return [replace(case, split=names[part[case.id]]) if case.id in part else case for case in cases]
 
 
-def fold(cases: Sequence[Case], strata: Mapping[str, str], number: int, folds: int, val: float, seed: int) -> list[Case]:
+def fold(
+    cases: Sequence[Case], strata: Mapping[str, str], number: int, folds: int, val: float, seed: int
+) -> list[Case]:
     """The cases with fold `number` as `test`, and `val` carved from the rest. A supplied test set stays out."""
     pool = [case for case in cases if case.split != "test"]
     part = _share_out(pool, strata, [1 / folds] * folds, seed, f"{folds} folds (data.folds)")

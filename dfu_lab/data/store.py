@@ -40,9 +40,9 @@ class PhotoStore:
         keys: What each case's files hold, as a digest.
     """
 
-    def __init__(self, cases: Sequence[Case], longest: int | None) -> None:
-        """Open a cached store that holds these cases, or decode them. Every bad file is reported at once."""
-        problems: list[str] = []
+    def __init__(self, cases: Sequence[Case], longest: int | None, known_problems: Sequence[str] = ()) -> None:
+        """Open a cached store that holds these cases, or decode them. Every problem is reported at once."""
+        problems = list(known_problems)
         keyed = list(attempted(_key, cases, problems))
         self.keys = [key for _, key in keyed]
         folder = cache_folder(f"photos/{VERSION}-{longest or 'own'}")

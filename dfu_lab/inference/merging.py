@@ -22,13 +22,17 @@ def mean_of_windows(classify: Classify, photos: Tensor, window: Size, stride: Si
     """The mean probability of the windows over each pixel. A photo that fits in a window takes one pass."""
     count, _, height, width = photos.shape
     total, covers = np.zeros((2, count, height, width), np.float32)
-    for place, probability in _classified(classify, photos, _windows(count, grid((height, width), window, stride), window)):
+    for place, probability in _classified(
+        classify, photos, _windows(count, grid((height, width), window, stride), window)
+    ):
         total[place] += probability
         covers[place] += 1
     return total / covers
 
 
-def unanimous_vote(classify: Classify, photos: Tensor, window: Size, stride: Size, exhaustive: bool = False) -> np.ndarray:
+def unanimous_vote(
+    classify: Classify, photos: Tensor, window: Size, stride: Size, exhaustive: bool = False
+) -> np.ndarray:
     """1 where every window over a pixel says ulcer, else 0.
 
     A window with no ulcer pixel left cannot change the result. Unless `exhaustive`, it is skipped.

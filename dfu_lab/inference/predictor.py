@@ -19,7 +19,9 @@ FLIPS = ((), (2,), (3,), (2, 3))
 def normalised(images: Tensor) -> Tensor:
     """Photos `[B, 3, H, W]` of 0 to 255, as every network takes them."""
     # Plain numbers, not a tensor of them, which would be copied to the device at every step.
-    channels = [(images[:, c] - mean) / deviation for c, (mean, deviation) in enumerate(zip(MEAN, DEVIATION, strict=True))]
+    channels = [
+        (images[:, c] - mean) / deviation for c, (mean, deviation) in enumerate(zip(MEAN, DEVIATION, strict=True))
+    ]
     return torch.stack(channels, dim=-1).permute(0, 3, 1, 2)
 
 
@@ -40,12 +42,12 @@ class Predictor:
     def device(self) -> torch.device:
         return next(self.network.parameters()).device
 
-    @torch.no_grad()
     def ulcer_maps(self, photos: Tensor) -> np.ndarray:
         """From uint8 `[B, 3, H, W]` at working size to float32 `[B, H, W]`: probabilities, or votes of 0 and 1."""
         merge = unanimous_vote if self.settings.merge == "vote" else mean_of_windows
         return merge(self.probabilities, photos.to(self.device), self.settings.window, self.settings.stride)
 
+    @torch.no_grad()
     def probabilities(self, windows: Tensor) -> Tensor:
         """Each pixel's chance of being ulcer, `[B, H, W]`, from one pass or the mean of four flips."""
         images, flips = normalised(windows), FLIPS if self.settings.flips else FLIPS[:1]
@@ -57,10 +59,8 @@ class Predictor:
 def to_mask(ulcer_map: np.ndarray, size: Size, min_peak: float) -> np.ndarray:
     """A 0/1 mask of `size`: where the map is over one half, in regions that somewhere reach `min_peak`."""
     if min_peak > 0.5:
-        count, regions = cv2.connectedComponents((ulcer_map > 0.5).view(np.uint8))
-        kept = np.zeros(count, bool)
-        kept[0] = kept[regions[ulcer_map >= min_peak]] = True
-        ulcer_map = ulcer_map * kept[regions]
+        _, regions = cv2.connectedComponents((ulcer_map > 0.5).view(np.uint8))
+        ulcer_map = ulcer_map * np.isin(regions, [0, *np.unique(regions[ulcer_map >= min_peak])])
     return (resized(ulcer_map, size) > 0.5).view(np.uint8)
 
 

@@ -80,9 +80,7 @@ class UNetDecoder(Decoder):
         super().__init__()
         levels = [narrowed(channels, width / 2) for channels in reversed(LEVELS)]
         steps = zip_longest([encoded[-1], *levels[:-1]], encoded[-2::-1], levels, fillvalue=0)
-        self.blocks = nn.ModuleList(
-            convolutions(before + skip, after, after) for before, skip, after in steps
-        )
+        self.blocks = nn.ModuleList(convolutions(before + skip, after, after) for before, skip, after in steps)
         self.channels = levels[-1:]
 
     def forward(self, maps: list[Tensor]) -> list[Tensor]:

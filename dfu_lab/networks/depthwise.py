@@ -11,6 +11,7 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.nn.grad import conv2d_weight
 from torch.overrides import TorchFunctionMode
 
 Pair = tuple[int, int]
@@ -75,7 +76,7 @@ def _input_gradient(gradient: Tensor, images: Tensor, weight: Tensor, stride: Pa
 def _weight_gradient(gradient: Tensor, images: Tensor, weight: Tensor, stride: Pair, padding: Pair) -> Tensor:
     """Convolve each photo's channel with its own gradient, and sum over the photos."""
     if max(weight.shape[2:]) <= 3:
-        return torch.nn.grad.conv2d_weight(images, weight.shape, gradient, stride, padding, groups=len(weight))
+        return conv2d_weight(images, weight.shape, gradient, stride, padding, groups=len(weight))
     batch, channels, height, width = images.shape
     stacked = images.permute(2, 3, 0, 1).reshape(1, height, width, -1).permute(0, 3, 1, 2)
     kernels = gradient.reshape(batch * channels, 1, *gradient.shape[2:])

@@ -34,9 +34,7 @@ class PlainEncoder(nn.Module):
     def __init__(self, width: float) -> None:
         super().__init__()
         levels = [narrowed(channels, width) for channels in LEVELS]
-        self.blocks = nn.ModuleList(
-            convolutions(before, after, after) for before, after in pairwise([3, *levels])
-        )
+        self.blocks = nn.ModuleList(convolutions(before, after, after) for before, after in pairwise([3, *levels]))
         self.channels = [*levels, levels[-1]]
 
     def forward(self, images: Tensor) -> list[Tensor]:

@@ -65,7 +65,9 @@ class _Gate(nn.Module):
             nn.Sigmoid(),
         )
         self.by_position = nn.Sequential(
-            _conv(channels, channels, norm, kernel=5, dilation=2), nn.Conv2d(channels, channels, 1), nn.Sigmoid()
+            _conv(channels, channels, norm, kernel=5, dilation=2),
+            nn.Conv2d(channels, channels, 1),
+            nn.Sigmoid(),
         )
 
     def forward(self, features: Tensor) -> Tensor:

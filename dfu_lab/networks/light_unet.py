@@ -14,13 +14,14 @@ class LightUNet(nn.Module):
     """Skips are added, not concatenated, and decoding stops early: the logits are enlarged bilinearly.
 
     Args:
-        encoder: A timm model with a feature pyramid.
+        encoder: A timm model. A vision transformer gives three levels, all at the stride of its patches.
         channels: The decoder's width at each level, from the coarsest. Four levels stop at stride 4.
     """
 
     def __init__(self, classes: int, pretrained: bool, encoder: str, channels: list[int]) -> None:
         super().__init__()
         self.encoder = timm_encoder(encoder, pretrained)
+        self.multiple = max(self.encoder.feature_info.reduction())
         widths = self.encoder.feature_info.channels()[::-1]
         if not 0 < len(channels) <= len(widths):
             raise UserError(f"network.channels: '{encoder}' has {len(widths)} levels. Give at most that many.")
@@ -34,10 +35,11 @@ class LightUNet(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         height, width = images.shape[2:]
-        images = padded(images, 32)
+        images = padded(images, self.multiple)
+        channels_last = getattr(self.encoder, "output_fmt", None) == "NHWC"
         decoded = None
         for level, skip, mixer in zip(self.encoder(images)[::-1], self.skips, self.mixers, strict=False):
-            features = skip(level)
+            features = skip(level.permute(0, 3, 1, 2) if channels_last else level)
             decoded = mixer(features if decoded is None else features + _enlarged(decoded, features))
         return _enlarged(self.head(decoded).float().contiguous(), images)[..., :height, :width]
 

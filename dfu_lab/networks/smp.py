@@ -29,17 +29,15 @@ class Smp(nn.Module):
         if architecture.lower() not in smp.MODEL_ARCHITECTURES_MAPPING:
             known = smp.MODEL_ARCHITECTURES_MAPPING
             raise UserError(f"network.architecture: no '{architecture}'. {suggestion(architecture.lower(), known)}")
-        # DPT's vision transformers are built for one size unless told otherwise.
-        sizing = {"dynamic_img_size": True} if architecture.lower() == "dpt" else {}
         try:
-            with fetching(encoder):
+            with fetching(encoder) as sizing:
                 # Only None stops a download: smp takes False to mean ImageNet too.
                 weights = pretrained or None
                 self.model = smp.create_model(architecture, f"tu-{encoder}", weights, 3, classes, **sizing, **options)
         except (ValueError, TypeError) as error:
             raise UserError(f"network: smp cannot build {architecture} on '{encoder}': {error}") from error
         stride = self.encoder.output_stride
-        self.multiple = 2 * stride if sizing else 32
+        self.multiple = 2 * stride if architecture.lower() == "dpt" else 32
         # PAN pools its coarsest level three times more.
         self.smallest = 8 * stride if architecture.lower() == "pan" else 64
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from dfu_lab.config.components import check_components
+from dfu_lab.config.components import check_components, factory
 from dfu_lab.config.training import Training
 from dfu_lab.errors import UserError, refuse
 from dfu_lab.progress import bar
@@ -35,7 +35,11 @@ def preflight(settings: Training) -> None:
     if settings.launcher.slurm is None:
         training_device(settings)
     check_login(settings)
-    starting_network(settings)
+    parameters = starting_network(settings).parameters()
+    try:
+        factory(settings, "optimizer")(parameters)
+    except ValueError as error:
+        raise UserError(f"optimizer: {error}.") from error
 
 
 def introduce(settings: Training, path: Path) -> None:
@@ -76,7 +80,10 @@ def prepare(folder: RunFolder) -> None:
     cohort = None
     for run in folder.fits():
         if not run.split.exists():
-            if cohort is None or (cohort.data, cohort.init_from) != (run.settings.data, run.settings.init_from):
+            if cohort is None or (cohort.data, cohort.init_from) != (
+                run.settings.data,
+                run.settings.init_from,
+            ):
                 cohort = Cohort(run.settings.data, run.settings.init_from)
             cohort.write_split(run)
 

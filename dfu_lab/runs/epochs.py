@@ -55,7 +55,12 @@ class Epochs(Callback):
         self.kept_epoch, self.outcome = 0, ""
 
     def state_dict(self) -> dict[str, Any]:
-        return {"history": self.history, "kept": self.kept, "kept_epoch": self.kept_epoch, "outcome": self.outcome}
+        return {
+            "history": self.history,
+            "kept": self.kept,
+            "kept_epoch": self.kept_epoch,
+            "outcome": self.outcome,
+        }
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         for name in self.state_dict():
@@ -70,7 +75,11 @@ class Epochs(Callback):
     def on_train_epoch_end(self, trainer: Trainer, task: LightningModule) -> None:
         assert isinstance(task, Task)
         epoch = len(self.history) + 1
-        row = {"epoch": epoch, "seconds": round(time.perf_counter() - self._began, 2), "train_loss": task.mean_loss}
+        row = {
+            "epoch": epoch,
+            "seconds": round(time.perf_counter() - self._began, 2),
+            "train_loss": task.mean_loss,
+        }
         self.history.append(row | {f"val_{name}": value for name, value in task.scores.items()})
         scores = [each.get(self.monitored, 0.0) for each in self.history]
         best_epoch = scores.index(max(scores)) + 1
@@ -103,11 +112,11 @@ class Progress(Callback):
         self._bar = bar("Training", task.settings.max_epochs * steps, trainer.current_epoch * steps)
         self._bar.disable = not trainer.is_global_zero
 
-    def on_train_batch_end(self, *_: Any) -> None:  # type: ignore[override]
+    def on_train_batch_end(self, *_: Any) -> None:
         self._bar.update()
         beat()
 
-    def on_validation_batch_end(self, *_: Any) -> None:  # type: ignore[override]
+    def on_validation_batch_end(self, *_: Any) -> None:
         beat()
 
     def on_train_epoch_end(self, trainer: Trainer, task: LightningModule) -> None:

@@ -73,16 +73,22 @@ def _train(run: RunFolder, epochs: Epochs, rank: int) -> None:
     settings, cases, device = run.settings, run.cases(), training_device(run.settings)
     store = PhotoStore(cases, settings.data.size)
     if store.fingerprint != run.record.data_fingerprint:
-        raise UserError(f"{run.split}: its photos or masks have changed since the run began. Restore them, or train anew.")
+        raise UserError(
+            f"{run.split}: its photos or masks have changed since the run began. Restore them, or train anew."
+        )
     if device.type == "cuda":
         if torch.cuda.device_count() < settings.trainer.devices:
-            raise UserError(f"trainer.devices={settings.trainer.devices}, but only {torch.cuda.device_count()} GPUs are visible.")
+            raise UserError(
+                f"trainer.devices={settings.trainer.devices}, but only {torch.cuda.device_count()} GPUs are visible."
+            )
         device = torch.device("cuda", rank % settings.trainer.devices)
         if settings.trainer.resident and store.bytes < RESIDENT_SHARE * torch.cuda.mem_get_info(device)[0]:
             store.move_to(device)
     data = build_data(settings, cases, store, rank)
     if not data.validates and (settings.trainer.keep == "best" or settings.trainer.patience or epochs.should_prune):
-        raise UserError("data.val=0 leaves nothing for trainer.keep=best, trainer.patience or a sweep to go by. Raise it.")
+        raise UserError(
+            "data.val=0 leaves nothing for trainer.keep=best, trainer.patience or a sweep to go by. Raise it."
+        )
     network = blank_network(settings) if epochs.history else starting_network(settings)
     with _quiet_lightning():
         trainer = Trainer(
@@ -113,7 +119,9 @@ def _read_checkpoint(run: RunFolder) -> dict:
     try:
         return torch.load(run.checkpoint, "cpu", weights_only=True)
     except (pickle.UnpicklingError, RuntimeError, EOFError) as error:
-        raise UserError(f"{run.checkpoint}: it is damaged, or holds more than weights. Delete it to start over.") from error
+        raise UserError(
+            f"{run.checkpoint}: it is damaged, or holds more than weights. Delete it to start over."
+        ) from error
 
 
 @contextmanager

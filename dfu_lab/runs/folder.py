@@ -89,7 +89,10 @@ class RunFolder:
             sample_data=settings.data.root is None,
             **facts,
         )
-        write_text(path / "config.yaml", as_yaml(settings.model_copy(update={"output": path}).model_dump(mode="json")))
+        write_text(
+            path / "config.yaml",
+            as_yaml(settings.model_copy(update={"output": path}).model_dump(mode="json")),
+        )
         write_json(path / "run.json", record.model_dump())
         return cls(path)
 

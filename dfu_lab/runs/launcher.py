@@ -18,7 +18,7 @@ ATTEMPTS = 3  # A fit that is cut off is started again, but the system also kill
 SLURM_WORKERS = 8
 
 
-class Stopped(Exception):  # noqa: N818 (it is no error)
+class Stopped(Exception):
     """The launcher is shutting down. What was running stays resumable."""
 
 

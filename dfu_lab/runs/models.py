@@ -29,7 +29,11 @@ def starting_network(settings: Training) -> nn.Module:
     network = blank_network(settings)
     head = next(name for name, module in network.named_modules() if module is network.head) + "."
     ours, theirs = network.state_dict(), read_weights(RunFolder(settings.init_from))
-    differing = [name for name in ours | theirs if name not in ours or name not in theirs or ours[name].shape != theirs[name].shape]
+    differing = [
+        name
+        for name in ours | theirs
+        if name not in ours or name not in theirs or ours[name].shape != theirs[name].shape
+    ]
     if body := [name for name in differing if not name.startswith(head)]:
         raise UserError(
             f"init_from: {settings.init_from} holds another network ({len(body)} tensors differ, such as "
@@ -76,11 +80,13 @@ def load_predictor(run: RunFolder, device: torch.device, flips: bool | None = No
 def open_fits(paths: Sequence[Path], trust: bool) -> list[RunFolder]:
     """The runs to average: each path is a run, a set of folds or a multirun."""
     folders = [RunFolder(path) for path in paths]
-    refuse([
-        f"{folder.path}: this is a sweep. Name one of its trials, or train with its best.yaml."
-        for folder in folders
-        if folder.record.kind == "sweep"
-    ])
+    refuse(
+        [
+            f"{folder.path}: this is a sweep. Name one of its trials, or train with its best.yaml."
+            for folder in folders
+            if folder.record.kind == "sweep"
+        ]
+    )
     return [RunFolder.open(fit.path, trust) for folder in folders for fit in folder.fits()]
 
 

@@ -15,6 +15,7 @@ from dfu_lab.progress import HEARTBEAT
 from dfu_lab.runs.folder import RunFolder
 
 POLL_SECONDS = 0.05
+START_SECONDS = 300  # Imports from a busy cluster's disk can take minutes, and give no heartbeat.
 FROM_OUTSIDE = ("SIGKILL", "SIGTERM", "SIGINT", "SIGHUP", "SIGUSR2")
 
 
@@ -26,22 +27,21 @@ def run_ranks(run: RunFolder, ranks: Sequence[Mapping[str, str]], quiet: bool, s
     Args:
         quiet: Send the workers' output to the run's `log.txt`.
     """
-    heartbeat = run.path / ".heartbeat"
+    heartbeat, patience = run.path / ".heartbeat", run.settings.launcher.stall_seconds
     heartbeat.touch()
     with ExitStack() as stack:
         output = stack.enter_context((run.path / "log.txt").open("ab")) if quiet else None
         workers = [_start(run, {**variables, HEARTBEAT: str(heartbeat)}, output, stack) for variables in ranks]
         # Only the change of the file's time is used, as another node's clock may differ from ours.
-        beat, heard = 0, time.monotonic()
+        beat, deadline = heartbeat.stat().st_mtime_ns, time.monotonic() + START_SECONDS + patience
         while not stop.wait(POLL_SECONDS):
             codes = [worker.poll() for worker in workers]
             if any(codes) or None not in codes:
                 break
             if (latest := heartbeat.stat().st_mtime_ns) != beat:
-                beat, heard = latest, time.monotonic()
-            if time.monotonic() - heard > run.settings.launcher.stall_seconds:
-                waited = run.settings.launcher.stall_seconds
-                write_text(run.error, f"It hung: no progress for {waited:g} s (launcher.stall_seconds).")
+                beat, deadline = latest, time.monotonic() + patience
+            if time.monotonic() > deadline:
+                write_text(run.error, f"It hung: no progress for {patience:g} s (launcher.stall_seconds).")
                 return
         codes = [worker.poll() for worker in workers]
     if any(code == -getattr(signal, name) for code in codes for name in FROM_OUTSIDE):
@@ -50,7 +50,9 @@ def run_ranks(run: RunFolder, ranks: Sequence[Mapping[str, str]], quiet: bool, s
         write_text(run.error, f"It crashed with exit status {next(code for code in codes if code)}.")
 
 
-def _start(run: RunFolder, variables: Mapping[str, str], output: IO[bytes] | None, stack: ExitStack) -> subprocess.Popen:
+def _start(
+    run: RunFolder, variables: Mapping[str, str], output: IO[bytes] | None, stack: ExitStack
+) -> subprocess.Popen:
     worker = subprocess.Popen(
         [sys.executable, "-m", "dfu_lab.runs.worker", str(run.path)],
         env={**os.environ, **variables},

@@ -79,7 +79,9 @@ def _context(folder: RunFolder, runs: Sequence[RunFolder], split: str) -> Contex
         title=f"{settings.experiment}, budget {settings.budget}",
         facts={
             "Data": settings.data.root or f"generated samples of {settings.data.sample_patients} patients",
-            "Network": ", ".join([settings.network["_target_"].split(".")[-1], *(f"{k}={v}" for k, v in network.items())]),
+            "Network": ", ".join(
+                [settings.network["_target_"].split(".")[-1], *(f"{k}={v}" for k, v in network.items())]
+            ),
             "Seeds": f"training {settings.seed}, data {settings.data.seed}",
             "Training": f"{seconds:.0f} s on {runs[0].record.hardware}, begun {record.created}",
             "Versions": ", ".join(f"{name} {number}" for name, number in record.versions.items()),

@@ -26,7 +26,10 @@ class Rank(submitit.helpers.Checkpointable):
     def __call__(self, path: Path) -> None:
         run, job = RunFolder(path), submitit.JobEnvironment()
         submitit.helpers.TorchDistributedEnvironment().export(set_cuda_visible_devices=False, overwrite=True)
-        variables = {"NODE_RANK": str(job.node), "OMP_NUM_THREADS": os.environ.get("SLURM_CPUS_PER_TASK", "1")}
+        variables = {
+            "NODE_RANK": str(job.node),
+            "OMP_NUM_THREADS": os.environ.get("SLURM_CPUS_PER_TASK", "1"),
+        }
         # An earlier job may have outlived the command that submitted it. Then this one waits its turn.
         with run.claimed(wait_seconds=-1) if job.global_rank == 0 else nullcontext():
             if not run.finished:

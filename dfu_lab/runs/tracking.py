@@ -46,7 +46,7 @@ class Tracker:
         import wandb
 
         scores = evaluation.scores if evaluation else {}
-        ends = {f"{name}_{end}": score[end] for name, score in scores.items() for end in ("low", "high")}  # type: ignore[literal-required]
+        ends = {f"{name}_{end}": score[end] for name, score in scores.items() for end in ("low", "high")}
         values = {name: score["value"] for name, score in scores.items()}
         self.run.summary.update({"state": state, "pruned": state == "pruned", **values, **ends})
         asked = self.folder.settings.logger.wandb
@@ -79,7 +79,13 @@ def tracked(folder: RunFolder, rank: int) -> Iterator[Tracker]:
 
     check_login(settings)
     offline = _offline(settings)
-    role = f"trial_{record.trial}" if record.trial is not None else "run" if settings.fold is None else f"fold_{settings.fold}"
+    role = (
+        f"trial_{record.trial}"
+        if record.trial is not None
+        else "run"
+        if settings.fold is None
+        else f"fold_{settings.fold}"
+    )
     try:
         run = wandb.init(
             project=settings.logger.wandb.project,

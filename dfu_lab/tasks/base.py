@@ -45,7 +45,7 @@ class Task(LightningModule, ABC):
     ) -> None:
         super().__init__()
         self.automatic_optimization = False
-        self.network = network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = network.to(memory_format=torch.channels_last)
         self.averaged = copy.deepcopy(self.network).requires_grad_(False).eval() if settings.averaging else None
         self.data, self.loss, self.make_optimizer, self.schedule = data, loss, optimizer, schedule
         self.settings, self.inference = settings, inference
@@ -66,19 +66,25 @@ class Task(LightningModule, ABC):
         return self.network if self.averaged is None else self.averaged
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        encoder = dict.fromkeys(self.network.encoder.parameters())
+        encoder = dict.fromkeys(self.network.get_submodule("encoder").parameters())
         rest = [parameter for parameter in self.network.parameters() if parameter not in encoder]
         wanted = {"fused": True, "capturable": self.settings.cuda_graph}
         accepted = inspect.signature(self.make_optimizer).parameters
         if self.settings.cuda_graph and not (self.on_gpu and "capturable" in accepted):
             raise UserError("trainer.cuda_graph needs a GPU and an optimiser such as AdamW. Turn it off.")
         options = {name: value for name, value in wanted.items() if name in accepted}
-        try:
-            optimizer = self.make_optimizer([{"params": list(encoder)}, {"params": rest}], **options)
-        except ValueError as error:
-            raise UserError(f"optimizer: {error}.") from error
+        optimizer = self.make_optimizer([{"params": list(encoder)}, {"params": rest}], **options)
         self._rates = optimizer.defaults["lr"] * self.settings.encoder_rate, optimizer.defaults["lr"]
         return optimizer
+
+    def setup(self, stage: str) -> None:
+        if self.settings.ranks > 1:  # DDP would wait for the gradients of layers that some networks never use.
+            parameters = list(self.network.parameters())
+            logits = self.network.eval()(torch.zeros(1, 3, 64, 64))
+            gradients = torch.autograd.grad(logits.sum(), parameters, allow_unused=True)
+            for parameter, gradient in zip(parameters, gradients, strict=True):
+                parameter.requires_grad_(gradient is not None)
+            self.network.train()
 
     def on_train_start(self) -> None:
         self._forward = compiled(self._loss, self.device) if self.settings.compile else self._loss
