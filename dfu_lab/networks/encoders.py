@@ -1,5 +1,6 @@
-"""The baselines' encoders. Each returns feature maps, finest first, that halve in size down to 1/32."""
+"""Classic encoders. Each returns feature maps, finest first, that halve in size down to 1/32."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Literal, get_args
 
@@ -20,29 +21,44 @@ def narrowed(channels: int, width: float) -> int:
     return max(4, round(channels * width))
 
 
-def convolutions(*channels: int) -> nn.Sequential:
+def convolutions(*channels: int, bias: bool = False) -> nn.Sequential:
     """A 3x3 convolution, batch norm and ReLU from each number of channels to the next."""
     layers: list[nn.Module] = []
     for before, after in pairwise(channels):
-        layers += [nn.Conv2d(before, after, 3, padding=1, bias=False), nn.BatchNorm2d(after), nn.ReLU(True)]
+        layers += [nn.Conv2d(before, after, 3, padding=1, bias=bias), nn.BatchNorm2d(after), nn.ReLU(True)]
     return nn.Sequential(*layers)
 
 
-class PlainEncoder(nn.Module):
-    """Five blocks of two convolutions and a max-pool. Like VGG16's, its maps are taken before each pool."""
+def refuse_pretrained(pretrained: bool, network: str) -> None:
+    if pretrained:
+        raise UserError(f"network.pretrained: {network} has no pretrained weights. Set network.pretrained=false.")
 
-    def __init__(self, width: float) -> None:
+
+class PlainEncoder(nn.Module):
+    """Five blocks of convolutions and a max-pool. Like VGG16's, its maps are taken before each pool.
+
+    Args:
+        depths: The number of convolutions in each block.
+        last_pool: Whether the last block is pooled too, for a sixth map. Without it, the maps end at 1/16.
+    """
+
+    def __init__(
+        self, width: float, depths: Sequence[int] = (2, 2, 2, 2, 2), bias: bool = False, last_pool: bool = True
+    ) -> None:
         super().__init__()
         levels = [narrowed(channels, width) for channels in LEVELS]
-        self.blocks = nn.ModuleList(convolutions(before, after, after) for before, after in pairwise([3, *levels]))
-        self.channels = [*levels, levels[-1]]
+        self.blocks = nn.ModuleList(
+            convolutions(before, *[after] * depth, bias=bias)
+            for (before, after), depth in zip(pairwise([3, *levels]), depths, strict=True)
+        )
+        self.last_pool = last_pool
+        self.channels = [*levels, levels[-1]] if last_pool else levels
 
     def forward(self, images: Tensor) -> list[Tensor]:
-        maps, pooled = [], images
+        maps: list[Tensor] = []
         for block in self.blocks:
-            maps.append(block(pooled))
-            pooled = functional.max_pool2d(maps[-1], 2)
-        return [*maps, pooled]
+            maps.append(block(functional.max_pool2d(maps[-1], 2) if maps else images))
+        return [*maps, functional.max_pool2d(maps[-1], 2)] if self.last_pool else maps
 
 
 def build_encoder(name: EncoderName, pretrained: bool, width: float) -> tuple[nn.Module, list[int]]:
