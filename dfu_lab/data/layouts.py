@@ -6,24 +6,28 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from dfu_lab.data.annotations.drawing import require_one_class
+from dfu_lab.data.annotations.drawing import require_classes
 from dfu_lab.data.annotations.matching import match_entries
 from dfu_lab.data.annotations.reading import find_annotations, recognise
 from dfu_lab.data.cases import Case
 from dfu_lab.data.folders import absolute, fold
 from dfu_lab.data.images import find_photos, photo_ids
+from dfu_lab.data.labels import ULCER, LabelMap
 from dfu_lab.data.manifest import read_manifest
-from dfu_lab.data.naming import PHOTO_NAME, Place, bare_name, locate, patients
+from dfu_lab.data.name_lists import listed_splits, voc_lists
+from dfu_lab.data.naming import PHOTO_NAME, Place, bare_name, locate_all, patients
 from dfu_lab.data.pictures import SUFFIXES
 from dfu_lab.errors import UserError, refuse
 
 log = logging.getLogger(__name__)
 
 
-def find_cases(root: Path, annotations: Path | None = None, unpaired: list[str] | None = None) -> list[Case]:
+def find_cases(
+    root: Path, annotations: Path | None = None, unpaired: list[str] | None = None, labels: LabelMap = ULCER
+) -> list[Case]:
     """The labelled segmentation cases under `root`: a manifest, or a folder in a layout of docs/data.md.
 
-    `annotations` is an annotation file, or a folder of them, to use instead of any masks.
+    `annotations` is an annotation file, or a folder of them, to use instead of any masks. Outlines must bear `labels`.
     Every photo without a mask, mask without a photo and ambiguous pairing is reported at once: as an error, or
     in `unpaired` for a caller that goes on to check the rest.
     """
@@ -34,17 +38,18 @@ def find_cases(root: Path, annotations: Path | None = None, unpaired: list[str] 
     if root.is_file() and not annotations and recognise(root):
         root, annotations = root.parent, root
     elif root.is_file() or (root / "manifest.csv").is_file():
-        return _from_manifest(root if root.is_file() else root / "manifest.csv", annotations)
-    places = [locate(path, root) for path in find_photos(root)]
+        return _from_manifest(root if root.is_file() else root / "manifest.csv", annotations, labels)
+    places = locate_all(find_photos(root), root)
     photos = [place for place in places if not place.is_mask]
     if not photos:
         raise UserError(f"{root}: holds masks but no photos. Set data.root to the folder that holds both.")
     problems: list[str] = []
+    photos = _with_voc_splits(photos, problems)
     if annotations or len(photos) == len(places):
-        masks = _outlines(photos, annotations or root, problems)
+        masks = _outlines(photos, annotations or root, labels, problems)
     else:
-        masks = _pair(photos, [place for place in places if place.is_mask], problems)
-    photos = _labelled(photos, masks, problems)
+        masks = pair_pictures(photos, [place for place in places if place.is_mask], problems)
+    photos = labelled_photos(photos, masks, problems)
     splits = _splits(photos, problems)
     if unpaired is None or not photos:
         refuse(problems)
@@ -57,28 +62,24 @@ def find_cases(root: Path, annotations: Path | None = None, unpaired: list[str] 
     ]
 
 
-def _from_manifest(path: Path, annotations: Path | None) -> list[Case]:
+def _from_manifest(path: Path, annotations: Path | None, labels: LabelMap) -> list[Case]:
     cases = read_manifest(path)
     problems: list[str] = []
     if annotations:
         # A manifest may list only some of the photos that were annotated.
         photos = [Place(case.image, False, (), (), case.split) for case in cases]
-        masks = _outlines(photos, annotations, problems, complete=False)
-        _labelled([replace(photo, split="") for photo in photos], masks, problems)
+        masks = _outlines(photos, annotations, labels, problems, complete=False)
+        labelled_photos([replace(photo, split="") for photo in photos], masks, problems)
         refuse(problems)
         return [replace(case, mask=masks[case.image][0]) for case in cases]
     if not any(case.mask for case in cases):
-        raise UserError(
-            f"{path}: names no masks. Add the column 'mask', with each photo's mask or annotation file."
-        )
-    refuse(
-        [f"{path}: '{case.id}' has no mask. Name one, or delete its row." for case in cases if not case.mask]
-    )
+        raise UserError(f"{path}: names no masks. Add the column 'mask', with each photo's mask or annotation file.")
+    refuse([f"{path}: '{case.id}' has no mask. Name one, or delete its row." for case in cases if not case.mask])
     return cases
 
 
 def _outlines(
-    photos: Sequence[Place], source: Path, problems: list[str], complete: bool = True
+    photos: Sequence[Place], source: Path, labels: LabelMap, problems: list[str], complete: bool = True
 ) -> dict[Path, list[Path]]:
     """The annotation files in `source` that mention each photo. If `complete`, each entry needs one."""
     files = find_annotations(source, problems)
@@ -89,15 +90,13 @@ def _outlines(
             "in masks/, or add a VIA, CVAT, LabelMe or COCO file, or a manifest.csv."
         )
     try:
-        require_one_class((label for file in files for label in file.labels), source)
+        require_classes((label for file in files for label in file.labels), source, labels)
     except UserError as error:
         problems.append(str(error))
     paired = defaultdict(list)
     for file, entry, fitting in match_entries(files, photos):
         if not fitting and complete:
-            problems.append(
-                f"{file.path}: lists {entry.name}, but there is no such photo. Add it or delete the entry."
-            )
+            problems.append(f"{file.path}: lists {entry.name}, but there is no such photo. Add it or delete the entry.")
         elif len(fitting) > 1:
             choices = " or ".join(str(photo.path) for photo in fitting)
             problems.append(f"{file.path}: {entry.name} could be {choices}. Give each photo its own name.")
@@ -106,7 +105,7 @@ def _outlines(
     return paired
 
 
-def _pair(photos: Sequence[Place], masks: Sequence[Place], problems: list[str]) -> dict[Path, list[Path]]:
+def pair_pictures(photos: Sequence[Place], masks: Sequence[Place], problems: list[str]) -> dict[Path, list[Path]]:
     """The masks of each photo that has any: of the same name, in the matching folder or one above it."""
     named = defaultdict(list)
     for photo in photos:
@@ -129,7 +128,7 @@ def _pair(photos: Sequence[Place], masks: Sequence[Place], problems: list[str]) 
     return paired
 
 
-def _labelled(photos: Sequence[Place], masks: dict[Path, list[Path]], problems: list[str]) -> list[Place]:
+def labelled_photos(photos: Sequence[Place], masks: dict[Path, list[Path]], problems: list[str]) -> list[Place]:
     """The photos with a mask. Only a held-out folder with no masks at all may go without."""
     with_masks = {(photo.split, photo.folders[:1]) for photo in photos if photo.path in masks}
     passed_over = 0
@@ -138,28 +137,34 @@ def _labelled(photos: Sequence[Place], masks: dict[Path, list[Path]], problems: 
         if len(found) > 1:
             remedy = "Keep one" if found[0].suffix.lower() in SUFFIXES else "Choose with data.annotations"
             problems.append(f"{photo.path}: has several masks: {' and '.join(map(str, found))}. {remedy}.")
-        elif (
-            not found
-            and photo.split not in ("", "train")
-            and (photo.split, photo.folders[:1]) not in with_masks
-        ):
+        elif not found and photo.split not in ("", "train") and (photo.split, photo.folders[:1]) not in with_masks:
             passed_over += 1
         elif not found:
-            problems.append(
-                f"{photo.path}: a photo without a mask. Add or annotate one, empty if there is no ulcer."
-            )
+            problems.append(f"{photo.path}: a photo without a mask. Add or annotate one, empty if there is no ulcer.")
     if passed_over:
         log.info("Passing over %d photos in held-out folders that have no masks.", passed_over)
     return [photo for photo in photos if photo.path in masks]
+
+
+def _with_voc_splits(photos: Sequence[Place], problems: list[str]) -> list[Place]:
+    """The photos, those in a Pascal VOC folder with the split that its ImageSets give them."""
+    exports = defaultdict(list)
+    for photo in photos:
+        folder = next((parent for parent in photo.path.parents if parent.name == "JPEGImages"), None)
+        if folder and not photo.split:
+            exports[folder].append(photo.path)
+    splits: dict[Path, str] = {}
+    for folder, paths in exports.items():
+        if lists := voc_lists(folder.parent):
+            splits |= listed_splits(paths, folder, lists, problems)
+    return [replace(photo, split=splits[photo.path]) if photo.path in splits else photo for photo in photos]
 
 
 def _splits(photos: Sequence[Place], problems: list[str]) -> list[str]:
     """Each photo's split. A lone held-out folder is the test set, whatever it is called."""
     splits = ["" if photo.split == "unlabelled" else photo.split for photo in photos]
     if any(splits):
-        outside = dict.fromkeys(
-            photo.path.parent for photo, split in zip(photos, splits, strict=True) if not split
-        )
+        outside = dict.fromkeys(photo.path.parent for photo, split in zip(photos, splits, strict=True) if not split)
         problems += [
             f"{folder}: not in a train, val or test folder, as other photos are. "
             "Move it into one, or list the photos in a manifest."

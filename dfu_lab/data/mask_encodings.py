@@ -54,25 +54,32 @@ def decode_mask(picture: Image.Image, path: Path, predicted: bool = False) -> np
     return ulcer
 
 
+def palette_colours(picture: Image.Image) -> np.ndarray:
+    """A picture's palette, uint8 [256, 3], black where it has no entry."""
+    palette = np.zeros((256, 3), np.uint8)
+    colours = picture.getpalette() or []
+    palette.flat[: len(colours)] = colours
+    return palette
+
+
 def _holds_indices(picture: Image.Image) -> bool:
     """Whether a palette's indices say what is ulcer. Optimisers reorder palettes, so mostly colours do."""
     if picture.mode != "P" or "transparency" in picture.info:
         return False
     used = np.flatnonzero(picture.histogram())
-    palette = np.zeros((256, 3), np.uint8)
-    colours = picture.getpalette() or []
-    palette.flat[: len(colours)] = colours
+    palette = palette_colours(picture)
     if not palette[used].any():
         return len(used) == 2 and used[0] == 0
     return used[-1] == 1 and not palette[0].any() and palette[1].min() < 128
 
 
-def _on_black(picture: Image.Image, path: Path) -> np.ndarray:
-    """The picture as [H, W, 1 or 3], with what is transparent made black."""
+def stored_pixels(picture: Image.Image, path: Path) -> np.ndarray:
+    """The picture's values at their full depth, as grey, RGB or RGBA: [H, W, 1, 3 or 4]."""
     if picture.format == "PNG" and picture.mode in ("RGB", "RGBA") and _is_16_bit(path):
         # Pillow keeps only the high byte of these, which would erase a 0/1 mask.
         picture.load()
         pixels = np.asarray(cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED))
+        pixels[..., :3] = pixels[..., 2::-1].copy()
     elif picture.mode.startswith(("I", "F")):
         pixels = np.asarray(picture).astype(np.float32)
     elif picture.has_transparency_data:
@@ -81,7 +88,12 @@ def _on_black(picture: Image.Image, path: Path) -> np.ndarray:
         pixels = np.asarray(picture)
     else:
         pixels = np.asarray(picture.convert("L" if picture.mode == "1" else "RGB"))
-    pixels = np.atleast_3d(pixels)
+    return np.atleast_3d(pixels)
+
+
+def _on_black(picture: Image.Image, path: Path) -> np.ndarray:
+    """The picture as [H, W, 1 or 3], with what is transparent made black."""
+    pixels = stored_pixels(picture, path)
     if pixels.shape[2] < 4:
         return pixels
     colour, alpha = np.ascontiguousarray(pixels[..., :3]), pixels[..., 3:]
@@ -101,9 +113,7 @@ def _is_16_bit(png: Path) -> bool:
         return file.read(25)[24] == 16
 
 
-def _nearer_class(
-    pixels: np.ndarray, level: np.ndarray, lossy: bool, path: Path
-) -> tuple[np.ndarray, np.ndarray]:
+def _nearer_class(pixels: np.ndarray, level: np.ndarray, lossy: bool, path: Path) -> tuple[np.ndarray, np.ndarray]:
     """The ulcer [H, W] and its colour, in a mask of more than two shades, if the others are only edges."""
     several = UserError(
         f"{path}: holds several classes or shades, but an ulcer mask has one besides the background. {REMEDY}"
@@ -130,9 +140,7 @@ def _nearer_class(
     if lossy:
         off_hue = cv2.erode(off_hue.view(np.uint8), PLATEAU) > 0
     between = (share > 0.25) & (share < 0.75)
-    edge = cv2.morphologyEx(
-        inside.view(np.uint8), cv2.MORPH_GRADIENT, np.ones((2 * reach + 1,) * 2, np.uint8)
-    )
+    edge = cv2.morphologyEx(inside.view(np.uint8), cv2.MORPH_GRADIENT, np.ones((2 * reach + 1,) * 2, np.uint8))
     if (
         (other & (variation <= noise / 4)).any()
         or off_hue.any()

@@ -1,4 +1,4 @@
-"""Reading and writing two-class masks: uint8 [H, W], 1 for ulcer, upright."""
+"""Reading and writing masks: class indices, uint8 [H, W], upright. By default 1 is ulcer and 0 is not."""
 
 from pathlib import Path
 
@@ -7,27 +7,27 @@ from PIL import Image
 
 from dfu_lab.data.annotations.drawing import draw, fits, rasterise
 from dfu_lab.data.annotations.reading import ANNOTATION_SUFFIXES, read_annotations
+from dfu_lab.data.class_masks import decode_classes, written_palette
 from dfu_lab.data.images import save
+from dfu_lab.data.labels import IGNORED, ULCER, LabelMap
 from dfu_lab.data.mask_encodings import decode_mask
 from dfu_lab.data.pictures import describe, open_picture, orientation, pending_turn, turned_size, upright
 from dfu_lab.data.turns import REMEDY, check_turn
 from dfu_lab.errors import UserError
 
-BRIGHT_COLOURS = bytes.fromhex("ff3030 30c040 3070ff ffd020 d040e0 20d0d0 ff9020")
-PALETTE = (bytes(3) + BRIGHT_COLOURS * 37)[: 3 * 256]
 
-
-def read_mask(path: Path, photo: Path | None = None) -> np.ndarray:
+def read_mask(path: Path, photo: Path | None = None, labels: LabelMap = ULCER) -> np.ndarray:
     """The mask in a picture, or the outlines that an annotation file holds for `photo`.
 
     Given the photo, the mask must have its upright size and must not be drawn on its unrotated pixels.
-    A mask of several classes, or black on white, is a UserError.
+    With `ULCER`, a mask of several classes, or black on white, is a UserError. With another map, a value that is
+    in no class is one, and unlabelled pixels are IGNORED.
     """
     if path.suffix.lower() in ANNOTATION_SUFFIXES:
-        return _from_outlines(path, photo)
+        return _from_outlines(path, photo, labels)
     with open_picture(path) as picture:
         says_which_way_up = orientation(picture) != 1
-        mask = _decode(picture, path, predicted=False)
+        mask = _decode(picture, path, labels, predicted=False)
     if photo is None:
         return mask
     size, turn = _geometry(photo)
@@ -42,26 +42,34 @@ def read_mask(path: Path, photo: Path | None = None) -> np.ndarray:
             "Export the mask at the photo's size."
         )
     if turn != 1 and turned_size(size, turn) == size and not says_which_way_up:
-        check_turn(path, photo, mask, upright(mask, turn))
+        check_turn(path, photo, _wound(mask), _wound(upright(mask, turn)))
     return mask
 
 
-def read_prediction(path: Path) -> np.ndarray:
-    """Like `read_mask`, for a model's output, which unlike a drawing may well be white all over."""
+def read_prediction(path: Path, labels: LabelMap = ULCER) -> np.ndarray:
+    """Like `read_mask`, for a model's output, which unlike a drawing may be white all over and is never IGNORED."""
     with open_picture(path) as picture:
-        return _decode(picture, path, predicted=True)
+        return _decode(picture, path, labels, predicted=True)
 
 
-def write_mask(path: Path, mask: np.ndarray) -> None:
-    """Write class indices [H, W] as a palette PNG: black background, a bright colour for each class."""
+def write_mask(path: Path, mask: np.ndarray, labels: LabelMap = ULCER) -> None:
+    """Write class indices [H, W] as a palette PNG in the classes' colours."""
     picture = Image.fromarray(mask.astype(np.uint8, copy=False))
-    picture.putpalette(PALETTE)
+    picture.putpalette(written_palette(labels).tobytes())
     save(path, picture)
 
 
-def _decode(picture: Image.Image, path: Path, predicted: bool) -> np.ndarray:
+def _decode(picture: Image.Image, path: Path, labels: LabelMap, predicted: bool) -> np.ndarray:
     turn = pending_turn(picture)
-    return upright(decode_mask(picture, path, predicted), turn).astype(np.uint8, order="C")
+    mask = (
+        decode_mask(picture, path, predicted) if labels == ULCER else decode_classes(picture, path, labels, predicted)
+    )
+    return upright(mask, turn).astype(np.uint8, order="C")
+
+
+def _wound(mask: np.ndarray) -> np.ndarray:
+    """1 wherever there is any class but the background."""
+    return ((mask > 0) & (mask != IGNORED)).astype(np.uint8)
 
 
 def _geometry(photo: Path) -> tuple[tuple[int, int], int]:
@@ -72,17 +80,16 @@ def _geometry(photo: Path) -> tuple[tuple[int, int], int]:
         return size, 1 if picture.format == "HEIF" else orientation(picture)
 
 
-def _from_outlines(path: Path, photo: Path | None) -> np.ndarray:
+def _from_outlines(path: Path, photo: Path | None, labels: LabelMap) -> np.ndarray:
     file = read_annotations(path)
     if photo is None:
         if len(file.entries) != 1 or not file.entries[0].size:
-            raise UserError(
-                f"{path}: outlines cannot be drawn without their photo. Name it beside this file."
-            )
-        return draw(file, file.entries[0], file.entries[0].size)
+            raise UserError(f"{path}: outlines cannot be drawn without their photo. Name it beside this file.")
+        return draw(file, file.entries[0], file.entries[0].size, labels)
     entry = file.entry_for(photo)
     size, turn = _geometry(photo)
-    mask = draw(file, entry, size)
+    mask = draw(file, entry, size, labels)
     if turn != 1 and fits(entry, turned_size(size, turn)):
-        check_turn(path, photo, mask, upright(rasterise(entry, turned_size(size, turn)), turn))
+        as_stored = upright(rasterise(entry, turned_size(size, turn), labels), turn)
+        check_turn(path, photo, _wound(mask), _wound(as_stored))
     return mask

@@ -11,8 +11,10 @@ from dfu_lab.data.manifest import SPLIT_WORDS
 
 PHOTO_FOLDER = re.compile(r"(.*?)(?:^|_)(?:jpegimages|images?|imgs?|photos?|pictures?)")
 MASK_FOLDER = re.compile(
-    r"(.*?)(?:(?:^|_)(?:masks?|labels?|annotations?|gt|ground_?truths?)|^seg(?:s|mentations?|mentationclass)?)"
+    r"(.*?)(?:(?:^|_)(?:masks?|labels?|annotations?|gt|ground_?truths?)|^seg(?:s|mentations?|mentationclass(?:png)?)?)"
 )
+# What CVAT and LabelMe export beside the class masks: a mask of instances, and previews.
+BY_PRODUCT_FOLDER = re.compile(r"segmentation(?:object(?:png|visualization)?|classvisualization)")
 MASK_NAME = re.compile(r"(.+?)[-_. ]+(?:mask|label|gt|seg|segmentation)|mask[-_ ](.+)")
 PHOTO_NAME = re.compile(r"(.+?)[-_. ]+(?:image|img|photo)|(?:image|img|photo)[-_ ](.+)")
 NOT_A_PATIENT = re.compile(
@@ -37,6 +39,15 @@ class Place:
     folders: tuple[str, ...]
     owners: tuple[str, ...]
     split: str
+
+
+def locate_all(paths: Sequence[Path], root: Path) -> list[Place]:
+    """The places of those pictures that are photos or class masks."""
+    return [
+        locate(path, root)
+        for path in paths
+        if not any(BY_PRODUCT_FOLDER.fullmatch(fold(folder)) for folder in path.relative_to(root).parts[:-1])
+    ]
 
 
 def locate(path: Path, root: Path) -> Place:

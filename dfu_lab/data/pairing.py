@@ -8,15 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from dfu_lab.data.annotations.drawing import draw, require_one_class
+from dfu_lab.data.annotations.drawing import draw, require_classes
 from dfu_lab.data.annotations.reading import AnnotationFile, find_annotations, recognise
 from dfu_lab.data.annotations.shapes import Entry
 from dfu_lab.data.cases import Case
 from dfu_lab.data.folders import absolute, fold, list_files
 from dfu_lab.data.images import find_photos, photo_ids
+from dfu_lab.data.labels import ULCER, LabelMap
 from dfu_lab.data.layouts import find_cases
 from dfu_lab.data.masks import read_mask, read_prediction
-from dfu_lab.data.naming import bare_name, locate, patients, words
+from dfu_lab.data.naming import bare_name, locate_all, patients, words
 from dfu_lab.data.pictures import SUFFIXES, describe
 from dfu_lab.data.tables import read_table, table_path
 from dfu_lab.errors import UserError, refuse
@@ -34,15 +35,16 @@ class MaskPair:
     photo: Path | None
     reference: Path
     entry: tuple[AnnotationFile, Entry] | None = field(default=None, repr=False, compare=False)
+    labels: LabelMap = field(default=ULCER, kw_only=True)
 
     def read(self) -> tuple[np.ndarray, np.ndarray]:
-        """The predicted and the reference mask, uint8 [H, W] of 0 and 1."""
-        predicted = read_prediction(self.prediction)
+        """The predicted and the reference mask, class indices as uint8 [H, W]. The reference may hold IGNORED."""
+        predicted = read_prediction(self.prediction, self.labels)
         if self.entry and not self.photo:
             file, entry = self.entry
-            reference = draw(file, entry, entry.size or (predicted.shape[0], predicted.shape[1]))
+            reference = draw(file, entry, entry.size or (predicted.shape[0], predicted.shape[1]), self.labels)
         else:
-            reference = read_mask(self.reference, self.photo)
+            reference = read_mask(self.reference, self.photo, self.labels)
         if predicted.shape != reference.shape:
             raise UserError(
                 f"{self.prediction}: the prediction is {describe(predicted.shape)}, but its reference in "
@@ -61,7 +63,7 @@ class _Reference:
     entry: tuple[AnnotationFile, Entry] | None = None
 
 
-def pair_masks(predictions: Path, reference: Path) -> list[MaskPair]:
+def pair_masks(predictions: Path, reference: Path, labels: LabelMap = ULCER) -> list[MaskPair]:
     """Each reference case with its prediction, in the reference's order.
 
     `predictions` is a folder of masks or what `predict` wrote. `reference` is a folder of masks, a data
@@ -70,7 +72,7 @@ def pair_masks(predictions: Path, reference: Path) -> list[MaskPair]:
     predictions, reference = absolute(predictions), absolute(reference)
     folder = predictions / "masks" if (predictions / "masks").is_dir() else predictions
     files = find_photos(folder)
-    references = _references(reference)
+    references = _references(reference, labels)
     problems: list[str] = []
     claims = _claims(files, folder, references, _photos_predicted(predictions, files, folder), problems)
     covered = {item.case.split for item in claims}
@@ -87,38 +89,32 @@ def pair_masks(predictions: Path, reference: Path) -> list[MaskPair]:
             problems.append(f"{' and '.join(map(str, found))}: each could be '{case.id}'. Keep one.")
         elif found:
             photo = case.image if item.has_photo else None
-            pairs.append(MaskPair(case.id, case.group, found[0], photo, item.source, item.entry))
+            pairs.append(MaskPair(case.id, case.group, found[0], photo, item.source, item.entry, labels=labels))
         elif case.split in covered:
-            problems.append(
-                f"{folder}: no prediction for '{case.id}'. Predict it, or take it out of {reference}."
-            )
+            problems.append(f"{folder}: no prediction for '{case.id}'. Predict it, or take it out of {reference}.")
     refuse(problems)
     if len(files) > len(pairs):
-        log.warning(
-            "%d predictions have no reference in %s and are not scored.", len(files) - len(pairs), reference
-        )
+        log.warning("%d predictions have no reference in %s and are not scored.", len(files) - len(pairs), reference)
     return pairs
 
 
-def _references(path: Path) -> list[_Reference]:
+def _references(path: Path, labels: LabelMap) -> list[_Reference]:
     if not path.exists():
-        raise UserError(
-            f"{path}: no such file or folder. Set reference to masks, an annotation file or a manifest."
-        )
+        raise UserError(f"{path}: no such file or folder. Set reference to masks, an annotation file or a manifest.")
     if path.is_file():
         annotations = recognise(path)
-        return _outlined([annotations], path) if annotations else _listed(find_cases(path))
+        return _outlined([annotations], path, labels) if annotations else _listed(find_cases(path, labels=labels))
     if (path / "manifest.csv").is_file():
-        return _listed(find_cases(path))
+        return _listed(find_cases(path, labels=labels))
     if (path / "overlays").is_dir() and (path / "masks").is_dir():
         path = path / "masks"
-    places = [locate(file, path) for file in list_files(path, SUFFIXES)]
+    places = locate_all(list_files(path, SUFFIXES), path)
     if len({place.is_mask for place in places}) == 2:
-        return _listed(find_cases(path))
+        return _listed(find_cases(path, labels=labels))
     problems: list[str] = []
     if not any(place.is_mask for place in places) and (files := find_annotations(path, problems)):
         refuse(problems)
-        return _listed(find_cases(path)) if places else _outlined(files, path)
+        return _listed(find_cases(path, labels=labels)) if places else _outlined(files, path, labels)
     if not places:
         refuse(problems or [f"{path}: holds no masks or annotation files. Check the path."])
     ids = photo_ids([place.path for place in places], path)
@@ -132,8 +128,8 @@ def _listed(cases: Sequence[Case]) -> list[_Reference]:
     return [_Reference(case, case.mask, has_photo=True) for case in cases if case.mask]
 
 
-def _outlined(files: Sequence[AnnotationFile], path: Path) -> list[_Reference]:
-    require_one_class((label for file in files for label in file.labels), path)
+def _outlined(files: Sequence[AnnotationFile], path: Path, labels: LabelMap) -> list[_Reference]:
+    require_classes((label for file in files for label in file.labels), path, labels)
     entries = [(file, entry) for file in files for entry in file.entries]
     if not entries:
         raise UserError(f"{path}: lists no photo. Export it again.")
@@ -187,6 +183,4 @@ def _claims(
                 problems.append(f"{file}: could be the prediction for {choices}. Name it after one of them.")
             for item in best:
                 claims[item].append(((1, max(ranks)), file))
-    return {
-        item: [file for rank, file in ranked if rank == max(ranked)[0]] for item, ranked in claims.items()
-    }
+    return {item: [file for rank, file in ranked if rank == max(ranked)[0]] for item, ranked in claims.items()}

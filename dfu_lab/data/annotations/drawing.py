@@ -1,4 +1,4 @@
-"""From a photo's outlines to its two-class mask."""
+"""From a photo's outlines to its mask."""
 
 import logging
 import re
@@ -10,18 +10,19 @@ import numpy as np
 from dfu_lab.data.annotations.reading import AnnotationFile
 from dfu_lab.data.annotations.shapes import Entry, Polygon
 from dfu_lab.data.folders import fold
+from dfu_lab.data.labels import BACKGROUND_NAMES, LABELME_IGNORE, ULCER, LabelMap, label_key
 from dfu_lab.data.pictures import describe
 from dfu_lab.errors import UserError
 
 log = logging.getLogger(__name__)
 
-NOT_ULCER = frozenset({"background", "_background_", "__background__", "__ignore__"})
-ULCER = re.compile(r"(?:dfu|ulcer|wound)s?[-_ ]*\d*")
+NOT_ULCER = BACKGROUND_NAMES | {LABELME_IGNORE}
+ULCER_NAME = re.compile(r"(?:dfu|ulcer|wound)s?[-_ ]*\d*")
 
 
-def draw(file: AnnotationFile, entry: Entry, size: tuple[int, int]) -> np.ndarray:
-    """The entry's mask, uint8 [H, W] of 0 and 1, for a photo of `size`."""
-    require_one_class(file.labels, file.path)
+def draw(file: AnnotationFile, entry: Entry, size: tuple[int, int], labels: LabelMap = ULCER) -> np.ndarray:
+    """The entry's mask, class indices as uint8 [H, W], for a photo of `size`."""
+    require_classes(file.labels, file.path, labels)
     where = f"{file.path}: {entry.name}"
     if entry.size not in (None, size):
         raise UserError(
@@ -36,25 +37,21 @@ def draw(file: AnnotationFile, entry: Entry, size: tuple[int, int]) -> np.ndarra
     if entry.unusable:
         marks = ", ".join(sorted(set(map(str, entry.unusable))))
         if not entry.shapes or "box" in entry.unusable:
-            raise UserError(
-                f"{where} has marks with no outline ({marks}). Outline the ulcer, or delete them."
-            )
+            raise UserError(f"{where} has marks with no outline ({marks}). Outline the ulcer, or delete them.")
         log.warning("%s has marks that enclose nothing (%s); only its outlines are used.", where, marks)
-    mask = rasterise(entry, size)
-    if not mask.any() and any(
-        isinstance(s, Polygon) and fold(s.label) not in NOT_ULCER for s in entry.shapes
-    ):
-        raise UserError(
-            f"{where} has outlines that cover no pixel. Give their corners in pixels, or delete them."
-        )
+    mask = rasterise(entry, size, labels)
+    blank = _index("background", labels)
+    if (mask == blank).all() and any(isinstance(s, Polygon) and _index(s.label, labels) != blank for s in entry.shapes):
+        raise UserError(f"{where} has outlines that cover no pixel. Give their corners in pixels, or delete them.")
     return mask
 
 
-def rasterise(entry: Entry, size: tuple[int, int]) -> np.ndarray:
-    """Fill every shape, whatever its class. One labelled as background cuts a hole in those below it."""
-    mask = np.zeros(size, np.uint8)
+def rasterise(entry: Entry, size: tuple[int, int], labels: LabelMap = ULCER) -> np.ndarray:
+    """Fill every shape in drawing order, so that each covers those below it, and a background one cuts a hole."""
+    mask = np.full(size, _index("background", labels), np.uint8)
+    indices = {label: _index(label, labels) for label in {shape.label for shape in entry.shapes}}
     for shape in entry.shapes:
-        shape.paint(mask, int(fold(shape.label) not in NOT_ULCER))
+        shape.paint(mask, indices[shape.label])
     return mask
 
 
@@ -66,10 +63,27 @@ def fits(entry: Entry, size: tuple[int, int]) -> bool:
     return all((shape.points <= limit).all() for shape in entry.shapes if isinstance(shape, Polygon))
 
 
-def require_one_class(labels: Iterable[str], source: Path) -> None:
+def require_classes(drawn: Iterable[str], source: Path, labels: LabelMap) -> None:
+    """Refuse outlines whose labels are not the map's classes."""
+    if labels == ULCER:
+        _require_one_class(drawn, source)
+        return
+    known = labels.by_name()
+    if unknown := sorted({f"'{label}'" if label else "(none)" for label in drawn if label_key(label) not in known}):
+        raise UserError(
+            f"{source}: has outlines with the label {', '.join(unknown)[:200]}, which is in no class "
+            f"({', '.join(labels.names)}). Relabel them, add the class to data.classes, or list it in data.ignore."
+        )
+
+
+def _index(label: str, labels: LabelMap) -> int:
+    return int(fold(label) not in NOT_ULCER) if labels == ULCER else labels.by_name()[label_key(label)]
+
+
+def _require_one_class(labels: Iterable[str], source: Path) -> None:
     """Refuse outlines of several classes: merged, a foot or a ruler would count as ulcer."""
     names = {fold(label).strip() for label in labels} - NOT_ULCER - {""}
-    if len({"ulcer" if ULCER.fullmatch(name) else name for name in names}) > 1:
+    if len({"ulcer" if ULCER_NAME.fullmatch(name) else name for name in names}) > 1:
         raise UserError(
             f"{source}: outlines several classes ({', '.join(sorted(names))[:200]}), but an ulcer "
             "mask has one. Export only the ulcers, all under one label."
