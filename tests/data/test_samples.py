@@ -93,8 +93,8 @@ def test_an_interrupted_folder_is_finished_next_time(empty_cache, monkeypatch):
     shutil.rmtree(sample_folder(0, 2))
     visits = sample_files.visits
 
-    def interrupted(seed, patient):
-        yield from visits(seed, patient)
+    def interrupted(*arguments):
+        yield from visits(*arguments)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):

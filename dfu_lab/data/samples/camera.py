@@ -5,7 +5,7 @@ import numpy as np
 from numpy.random import Generator
 
 from dfu_lab.data.samples import paint
-from dfu_lab.data.samples.feet import HEEL, SIZE, Foot
+from dfu_lab.data.samples.feet import HEEL, Foot
 from dfu_lab.data.samples.scenes import Scene
 
 PHOTO_SIZES = ((256, 192), (192, 256))
@@ -13,29 +13,32 @@ SHEETS = ((84, 140, 178), (66, 132, 122), (214, 218, 222), (150, 186, 208), (62,
 
 
 def photograph(random: Generator, scene: Scene) -> tuple[np.ndarray, np.ndarray]:
-    """An RGB uint8 photo `[H, W, 3]`, and its uint8 mask `[H, W]`: 1 on ulcers and 0 elsewhere."""
+    """An RGB uint8 photo `[H, W, 3]`, and its uint8 mask `[H, W]` of the scene's classes, 0 off the skin."""
     size = PHOTO_SIZES[random.integers(len(PHOTO_SIZES))]
-    view = _viewpoint(random, size, scene.foot.mirrored)
+    view = _viewpoint(random, size, scene)
 
     def seen(layer: np.ndarray) -> np.ndarray:
         return cv2.warpPerspective(layer, view, size[::-1])
 
     cover = seen(scene.foot.cover)
-    picture = _with_leg(random, _clinic(random, size), scene.foot, view)
+    picture, leg = _with_leg(random, _clinic(random, size), scene.foot, view)
     shift = np.c_[np.eye(2), random.uniform(-7, 7, 2)]
     shadow = cv2.blur(cv2.blur(cv2.warpAffine(cover, shift, size[::-1]), (13, 13)), (9, 9))
     picture = paint.shaded(picture, 1 - 0.45 * shadow)
     picture = paint.blend(picture, seen(paint.shaded(scene.surface, _lighting(random, scene.foot))), cover)
-    return _exposed(random, picture), (seen(scene.ulcer) > 0.5).astype(np.uint8)
+    mask = np.where(np.maximum(cover, leg) > 0.5, scene.skin, 0).astype(np.uint8)
+    for index, layer in scene.covers.items():
+        mask[seen(layer) > 0.5] = index
+    return _exposed(random, picture), mask
 
 
-def _viewpoint(random: Generator, size: paint.Size, mirrored: bool) -> np.ndarray:
+def _viewpoint(random: Generator, size: paint.Size, scene: Scene) -> np.ndarray:
     """The homography from the foot's frame to a photo, in which the foot lies roughly along the long side."""
     turn = random.uniform(-0.35, 0.35) + (0 if size[0] > size[1] else random.choice([-1, 1]) * np.pi / 2)
-    cos, sin = random.uniform(0.72, 0.86) * np.array([np.cos(turn), np.sin(turn)])
+    cos, sin = scene.zoom * random.uniform(0.72, 0.86) * np.array([np.cos(turn), np.sin(turn)])
     x, y = np.array(size[::-1]) / 2 + random.uniform(-8, 8, 2)
-    centred = np.array([[1, 0, -SIZE[1] / 2], [0, 1, -SIZE[0] / 2], [0, 0, 1]])
-    tilted = np.array([[-1 if mirrored else 1, 0, 0], [0, 1, 0], [*random.uniform(-5e-4, 5e-4, 2), 1]])
+    centred = np.array([[1, 0, -scene.centre[0]], [0, 1, -scene.centre[1]], [0, 0, 1]])
+    tilted = np.array([[-1 if scene.foot.mirrored else 1, 0, 0], [0, 1, 0], [*random.uniform(-5e-4, 5e-4, 2), 1]])
     return np.array([[cos, -sin, x], [sin, cos, y], [0, 0, 1]]) @ tilted @ centred
 
 
@@ -60,13 +63,13 @@ def _clinic(random: Generator, size: paint.Size) -> np.ndarray:
     return paint.shaded(picture, 0.84 + 0.13 * np.minimum(folds, 1.6) - 0.2 * hem)
 
 
-def _with_leg(random: Generator, picture: np.ndarray, foot: Foot, view: np.ndarray) -> np.ndarray:
-    """Add the leg, dim and out of focus, running from behind the heel out of the photo."""
+def _with_leg(random: Generator, picture: np.ndarray, foot: Foot, view: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Add the leg, dim and out of focus, running from behind the heel out of the photo. Also returns its cover."""
     lean = random.uniform(-50, 50)
     outline = np.array([(-32, -30), (32, -30), (lean + 62, 170), (lean - 62, 170)]) + HEEL
     leg = paint.polygon(picture.shape[:2], cv2.perspectiveTransform(outline[None], view)[0])
     skin = paint.shaded(paint.filled(leg.shape, foot.tone**1.25), 0.3 + 0.52 * cv2.blur(leg, (31, 31)))
-    return paint.blend(picture, skin, paint.blur(leg, 1.2))
+    return paint.blend(picture, skin, paint.blur(leg, 1.2)), leg
 
 
 def _lighting(random: Generator, foot: Foot) -> np.ndarray:

@@ -31,20 +31,33 @@ class Wound:
 
 @dataclass(frozen=True)
 class Scene:
-    """Maps in the foot's frame: `surface` is its unlit picture, and `ulcer` the cover of its open wounds."""
+    """What the camera is shown, in the foot's frame.
+
+    Attributes:
+        surface: The foot's unlit picture.
+        covers: The cover of each class of wound, by class index. Later ones lie on earlier ones.
+        skin: The class of all other skin.
+        centre: The point (x, y) that the camera aims at.
+        zoom: 1 fits the whole foot in the photo.
+    """
 
     foot: Foot
     surface: np.ndarray
-    ulcer: np.ndarray
+    covers: dict[int, np.ndarray]
+    skin: int = 0
+    centre: tuple[int, int] = (SIZE[1] // 2, SIZE[0] // 2)
+    zoom: float = 1
 
 
-def place_wounds(random: Generator, foot: Foot, count: int) -> list[Wound]:
-    """Up to `count` wounds at their largest, on the sole and clear of each other."""
+def place_wounds(
+    random: Generator, foot: Foot, count: int, radii: tuple[float, float] = (1.4 * SMALLEST, LARGEST)
+) -> list[Wound]:
+    """Up to `count` wounds at their largest, on the sole and clear of each other. `radii` bounds their size."""
     room = foot.depth.copy()
     wounds: list[Wound] = []
     for _ in range(count):
-        largest = LARGEST / 2 if wounds else LARGEST
-        radius = float(np.exp(random.uniform(np.log(1.4 * SMALLEST), np.log(largest))))
+        largest = radii[1] / 2 if wounds else radii[1]
+        radius = float(np.exp(random.uniform(np.log(radii[0]), np.log(largest))))
         places = np.flatnonzero(room > 1.2 * radius + RIM)
         if not len(places):
             break
@@ -63,7 +76,17 @@ def draw_scene(random: Generator, foot: Foot, wounds: list[Wound]) -> Scene:
     ulcer = np.zeros(SIZE, np.float32)
     for wound in wounds:
         _draw_wound(wound, foot.tone, surface, ulcer)
-    return Scene(foot, surface, ulcer)
+    return Scene(foot, surface, {1: ulcer})
+
+
+def beyond_edge(wound: Wound, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Pixels outside the wound's outline, negative within it, at offsets `x` and `y` from its centre."""
+    angle = np.arctan2(y, x)
+    waves = sum(
+        strength * np.cos(lobe * angle + phase)
+        for lobe, strength, phase in zip(LOBES.tolist(), *wound.lobes.tolist(), strict=True)
+    )
+    return np.hypot(x, y) - wound.radius * (1 + waves)
 
 
 def _stained(random: Generator, surface: np.ndarray) -> np.ndarray:
@@ -83,19 +106,12 @@ def _draw_wound(wound: Wound, tone: np.ndarray, surface: np.ndarray, ulcer: np.n
     box = np.s_[top : wound.centre[1] + reach, left : wound.centre[0] + reach]
     size = ulcer[box].shape
     x, y = paint.offsets(size, (wound.centre[0] - left, wound.centre[1] - top))
-    angle = np.arctan2(y, x)
-    waves = sum(
-        strength * np.cos(lobe * angle + phase)
-        for lobe, strength, phase in zip(LOBES.tolist(), *wound.lobes.tolist(), strict=True)
-    )
-    outside = np.hypot(x, y) - wound.radius * (1 + waves) + 0.4 * paint.noise(random, size, 4)
+    outside = beyond_edge(wound, x, y) + 0.4 * paint.noise(random, size, 4)
 
     inflamed = 0.3 * paint.ramp(outside, 2.5 * RIM, 0) * paint.ramp(np.hypot(x, y), reach, reach - RIM)
     skin = paint.blend(surface[box], paint.flesh_colour(random), inflamed)
     callus = paint.ramp(outside + 0.8 * paint.noise(random, size, 6), RIM + 1, 1.5)
-    skin = paint.blend(
-        skin, 0.45 * tone + 0.55 * paint.rgb(244, 226, 190), random.uniform(0.7, 0.95) * callus
-    )
+    skin = paint.blend(skin, 0.45 * tone + 0.55 * paint.rgb(244, 226, 190), random.uniform(0.7, 0.95) * callus)
 
     bed = paint.filled(size, paint.flesh_colour(random))
     slough = paint.ramp(paint.noise(random, size, 8) + random.uniform(-1.2, 0.3), 0, 1)
