@@ -72,9 +72,7 @@ def name_order(photo: Path) -> tuple[str, Path]:
     return photo.stem, photo
 
 
-def dupeguru_rows(
-    photos: Sequence[Path], matches: BlockMatches, threshold: int
-) -> Iterator[dict[str, object]]:
+def dupeguru_rows(photos: Sequence[Path], matches: BlockMatches, threshold: int) -> Iterator[dict[str, object]]:
     """The rows that dupeGuru would export, in `DUPEGURU_COLUMNS`, each group's kept file first."""
     table = matches.at(threshold)
     keys = table["first"].astype(np.int64) * len(photos) + table["second"]

@@ -19,6 +19,7 @@ AGREEMENT = 0.75
 WHOLE = 0.7  # The share of each photo that the overlap must cover for a near copy; less is a crop.
 OVERLAP = 0.25  # The share of one photo that it must cover at all.
 TILES = 8
+QUERIES = 500
 COMPARED = 256  # Longest side at which detail is compared: finer than this, JPEG noise prevails.
 
 
@@ -49,7 +50,9 @@ def placements(first: Sketch, second: Sketch) -> Iterator[np.ndarray]:
         yield _corner_map(orientations(_outline(first.grey))[np.argmax(layouts)], _outline(second.grey))
 
     one, other = first.keypoints, second.keypoints
-    similarity = unit(one.descriptors) @ unit(other.descriptors).T
+    # A crop may lie among its source's weakest keypoints, but a few of its own are enough.
+    limits = (QUERIES, None) if len(one.sizes) <= len(other.sizes) else (None, QUERIES)
+    similarity = unit(one.descriptors[: limits[0]]) @ unit(other.descriptors[: limits[1]]).T
     rows, columns = mutual_matches(similarity)
     best = np.argsort(-similarity[rows, columns], kind="stable")[: max(len(rows) // 3, 20)]
     rows, columns = rows[best], columns[best]
@@ -88,9 +91,7 @@ def agreement(first: np.ndarray, second: np.ndarray, placement: np.ndarray) -> t
         return 0, min(shares), max(shares)
 
     # Black is the padding of a turned copy, or a shadow with no detail left in it.
-    seen = cv2.erode(inside * (np.minimum(moved, fixed) > BLACK), np.ones((7, 7), np.uint8)).astype(
-        np.float32
-    )
+    seen = cv2.erode(inside * (np.minimum(moved, fixed) > BLACK), np.ones((7, 7), np.uint8)).astype(np.float32)
     a, b = _detail(moved) * seen, _detail(fixed) * seen
     grid = (min(TILES, min(size) // 8),) * 2
     ab, aa, bb, filled = (
@@ -105,8 +106,9 @@ def agreement(first: np.ndarray, second: np.ndarray, placement: np.ndarray) -> t
 
 def overlay(first: Sketch, second: Sketch) -> Overlay | None:
     """How the first photo lies on the second, or None if they are different exposures."""
+    found = []
     for placement in placements(first, second):
         score, smaller_share, larger_share = agreement(first.grey, second.grey, placement)
         if score >= AGREEMENT and larger_share >= OVERLAP:
-            return Overlay("near_copy" if smaller_share >= WHOLE else "crop", score, placement)
-    return None
+            found.append(Overlay("near_copy" if smaller_share >= WHOLE else "crop", score, placement))
+    return max(found, key=lambda one: one.score, default=None)

@@ -7,6 +7,7 @@ small marks (creases, freckles, the rim of a callus) in the same arrangement, so
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
@@ -15,10 +16,12 @@ from dfu_lab.registration.features import DenseFeatures
 from dfu_lab.registration.keypoints import MIRRORED
 from dfu_lab.registration.matching import fit_affine, mutual_matches, stretch, unit
 
-EVIDENCE = 11  # What joins a photo to another photo or to a group.
+EVIDENCE = 12  # What joins a photo to another photo or to a group.
 EVIDENCE_PER_DOUBLING = 3
 LIKENESS = 0.65
-SPREAD = 0.6  # In patches. Marks along one line are a date stamp or a ruler.
+SPREAD = 0.6  # In patches: matches must cover an area, not a strip.
+PRINT_COSINE = 0.97
+PRINT_CONTRAST = 0.08
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +33,7 @@ class Foot:
         frames: complex `[N]`, each keypoint's size and direction.
         descriptors: Unit vectors `[N, 128]`, not mirrored: a left foot must not match a right one.
         centres, patches: `[M, 2]` and unit vectors `[M, D]`, the dense features.
+        grey, patch_size: The sketch's picture, and the (width, height) of a patch in its pixels.
     """
 
     marks: np.ndarray
@@ -37,17 +41,20 @@ class Foot:
     descriptors: np.ndarray
     centres: np.ndarray
     patches: np.ndarray
+    grey: np.ndarray
+    patch_size: np.ndarray
 
     @classmethod
     def of(cls, sketch: Sketch, dense: DenseFeatures) -> "Foot":
         found = sketch.keypoints
-        scale = np.divide(dense.foot.shape, sketch.grey.shape, dtype=np.float32)[::-1]
-        marks = found.points * scale
+        patch_size = np.divide(sketch.grey.shape, dense.foot.shape, dtype=np.float32)[::-1]
+        marks = found.points / patch_size
         on_foot = dense.foot[marks[:, 1].astype(int), marks[:, 0].astype(int)]
-        frames = found.sizes * scale.mean() * np.exp(1j * np.radians(found.angles))
-        descriptors = np.where(found.flipped[:, None], found.descriptors[:, MIRRORED], found.descriptors)
-        patches = unit(dense.patches[dense.foot])
-        return cls(marks[on_foot], frames[on_foot], unit(descriptors[on_foot]), dense.foot_points(), patches)
+        frames = found.sizes / patch_size.mean() * np.exp(1j * np.radians(found.angles))
+        descriptors = found.descriptors[on_foot]
+        descriptors = unit(np.where(found.flipped[on_foot, None], descriptors[:, MIRRORED], descriptors))
+        centres, patches = dense.foot_points(), unit(dense.patches[dense.foot])
+        return cls(marks[on_foot], frames[on_foot], descriptors, centres, patches, sketch.grey, patch_size)
 
 
 def _complex(points: np.ndarray) -> np.ndarray:
@@ -65,6 +72,33 @@ def _consensus(source: np.ndarray, target: np.ndarray, turns: np.ndarray) -> np.
     return agree[agree.sum(1).argmax()]
 
 
+def _contrast(foot: Foot, marks: np.ndarray) -> np.ndarray:
+    """The strength of fine detail around each mark, as a share of the brightness there."""
+    grey, patch = foot.grey.astype(np.float32), foot.patch_size.mean()
+    near, far = ((round(width * patch) + 1,) * 2 for width in (1.4, 3.4))
+    energy = cv2.blur((grey - cv2.GaussianBlur(grey, (0, 0), patch / 10)) ** 2, near)
+    x, y = (marks * foot.patch_size).astype(int).T
+    return np.sqrt(abs(energy[y, x])) / (cv2.blur(grey, far)[y, x] + 20)
+
+
+def _skin_matches(first: Foot, second: Foot) -> tuple[np.ndarray, np.ndarray]:
+    """Matching marks, as indices into each foot, less those near print that both photos carry.
+
+    A camera's stamp keeps its place in the frame, which a foot never does. The print on a ruler or a label
+    is bolder than skin and matches better than skin does.
+    """
+    similarity = first.descriptors @ second.descriptors.T
+    rows, columns = mutual_matches(similarity)
+    source, target = first.marks[rows], second.marks[columns]
+    printed = similarity[rows, columns] > PRINT_COSINE
+    for foot, marks in (first, source), (second, target):
+        if printed.any():
+            printed &= _contrast(foot, marks) > PRINT_CONTRAST
+    printed |= abs(_complex(source - target)) < 0.1
+    clear = (abs(_complex(source)[:, None] - _complex(source[printed])) > 1.5).all(1)
+    return rows[clear], columns[clear]
+
+
 def _likeness(first: Foot, second: Foot, matrix: np.ndarray) -> float:
     """The mean cosine between patches that `matrix` lays on each other."""
     moved = _complex(first.centres @ matrix[:, :2].T + matrix[:, 2])
@@ -80,7 +114,7 @@ def evidence(first: Foot, second: Foot) -> int:
     A patch counts once if its marks fit one affine map closely, and once if they stray from that map just
     as their neighbours do, as on a curved foot. It is 0 unless the two feet also look alike under that map.
     """
-    rows, columns = mutual_matches(first.descriptors @ second.descriptors.T)
+    rows, columns = _skin_matches(first, second)
     if len(rows) < 5:
         return 0
     source, target = first.marks[rows], second.marks[columns]

@@ -87,7 +87,5 @@ def measure_pairs(photos: Sequence[Path], name: str, threshold: float) -> Audit:
             if one[row] < other[column]:
                 pairs.append(Pair(one[row], other[column], name, float(values[row, column])))
         if len(pairs) > MOST_PAIRS:
-            raise UserError(
-                f"audit.threshold: over {MOST_PAIRS:,} pairs pass {threshold:g}. Make it stricter."
-            )
+            raise UserError(f"audit.threshold: over {MOST_PAIRS:,} pairs pass {threshold:g}. Make it stricter.")
     return Audit(sorted(pairs, key=lambda pair: (pair.first, pair.second)), unreadable)

@@ -85,10 +85,7 @@ def _compare(store: Store, contents: list[str], dense: bool) -> list[Finding]:
     related = _relate(store, [contents[family[0]] for family in families], dense)
     return [
         *((family, family, "identical", 1.0) for family in families),
-        *(
-            (families[first], families[second], kind, round(score, 3))
-            for first, second, kind, score in related
-        ),
+        *((families[first], families[second], kind, round(score, 3)) for first, second, kind, score in related),
     ]
 
 

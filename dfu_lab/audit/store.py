@@ -22,7 +22,7 @@ from dfu_lab.registration.padding import unpadded
 
 # Raise the first when what is kept of a photo changes, and the second when a comparison or threshold does.
 FEATURES_VERSION = 1
-VERDICTS_VERSION = 1
+VERDICTS_VERSION = 3
 
 PATCHES = 300
 BATCH = 8

@@ -45,9 +45,7 @@ class Method(Section):
             raise ValueError("match_scaled is for audit.method=blocks. Add that, or leave it out.")
         if self.method not in RANGES:
             if self.threshold is not None:
-                raise ValueError(
-                    f"method {self.method} takes no threshold. Add audit.method=blocks, or drop it."
-                )
+                raise ValueError(f"method {self.method} takes no threshold. Add audit.method=blocks, or drop it.")
             return self
         low, high = RANGES[self.method]
         whole = self.method == "blocks"
@@ -76,9 +74,7 @@ def run(settings: Settings) -> None:
     if len(audit.unreadable) == len(photos):
         refuse(audit.unreadable)
     if matches and not chosen.match_scaled and len(set(matches.sizes.values())) > 1:
-        notes.append(
-            "Photos of different sizes were not compared. Add audit.match_scaled=true to compare them."
-        )
+        notes.append("Photos of different sizes were not compared. Add audit.match_scaled=true to compare them.")
     groups = connected_groups(len(cases), audit.pairs)
     dice = _mask_agreement(cases, audit.pairs, notes)
     findings = Findings(cases, audit, groups, dice, list(study(cases, matches)) if matches else [], notes)
@@ -98,9 +94,7 @@ def run(settings: Settings) -> None:
     for message in (*audit.unreadable, *notes):
         log.warning(message)
     leaks = sum(map(findings.leaks, audit.pairs))
-    print(
-        f"{len(photos)} photos in {max(groups) + 1} groups: {len(audit.pairs)} pairs, {leaks} across splits."
-    )
+    print(f"{len(photos)} photos in {max(groups) + 1} groups: {len(audit.pairs)} pairs, {leaks} across splits.")
     print(f"Report: {output / 'report.html'}")
 
 

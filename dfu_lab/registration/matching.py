@@ -20,9 +20,7 @@ def mutual_matches(similarity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return rows[first], columns
 
 
-def fit_affine(
-    source: np.ndarray, target: np.ndarray, tolerance: float
-) -> tuple[np.ndarray, np.ndarray] | None:
+def fit_affine(source: np.ndarray, target: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.ndarray] | None:
     """The affine map that most matches agree on, by RANSAC. The same matches give the same map.
 
     Args:

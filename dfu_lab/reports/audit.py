@@ -50,9 +50,7 @@ class Findings:
     def disagrees(self, pair: Pair) -> bool:
         """A wound may change class between visits, so only copies can disagree."""
         labels = {self.cases[pair.first].label, self.cases[pair.second].label}
-        return pair.kind != "same_foot" and (
-            len(labels - {""}) == 2 or self.dice.get(pair, 1) < AGREEING_DICE
-        )
+        return pair.kind != "same_foot" and (len(labels - {""}) == 2 or self.dice.get(pair, 1) < AGREEING_DICE)
 
 
 def write_audit_report(path: Path, findings: Findings, facts: Mapping[str, object]) -> None:
@@ -103,9 +101,7 @@ def _sections(findings: Findings) -> dict[str, list[Pair]]:
 
 
 def _urgency(pair: Pair) -> tuple[int, float]:
-    return KINDS.index(
-        pair.kind
-    ) if pair.kind in KINDS else 0, pair.score if pair.kind == "mse" else -pair.score
+    return KINDS.index(pair.kind) if pair.kind in KINDS else 0, pair.score if pair.kind == "mse" else -pair.score
 
 
 def _exposure(findings: Findings, leaks: Sequence[Pair]) -> list[tuple[str, int, Counter[str], int]]:
