@@ -1,4 +1,5 @@
 run: null  # A run, a set of folds, or a list such as [a,b]. Several are averaged.
+ulcer_run: null  # For a tissue run on photos of whole feet: an ulcer run that finds each wound first.
 input: null  # A photo, or a folder of them.
 output: null
 flips: null  # Average over four flips. By default, as the run was scored.

@@ -1,7 +1,7 @@
 # The settings of `train` and `sweep`. `${by_budget:a,b,c}` is a at demo, b at quick and c at full.
 defaults:
   - _self_
-  - task: ulcer
+  - task: segmentation
   - data: photos
   - sampling: crops
   - augment: clinic
@@ -14,6 +14,7 @@ defaults:
   - launcher: local
   - logger: csv
   - sweep: default
+  - transfer: none
   - experiment: ulcer
 
 budget: null  # demo, quick or full. By default demo without data.root; with it, full on a GPU and quick without.

@@ -14,6 +14,7 @@ from dfu_lab.__main__ import main
 
 SHORT = ("data.sample_patients=12", "data.size=64", "data.batch_size=2", "trainer.max_epochs=2")
 SHORT += ("trainer.steps_per_epoch=3",)
+STAGE = ("transfer.size=64", "transfer.max_epochs=1", "transfer.steps_per_epoch=2")
 TINY = ("experiment=dfuc2022_patch", *SHORT)
 
 

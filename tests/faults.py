@@ -12,12 +12,12 @@ from pathlib import Path
 
 import torch
 
-from dfu_lab.tasks.ulcer import UlcerTask
+from dfu_lab.tasks.segmentation import Segmentation
 
 FAULTY = "task._target_=tests.faults.FaultyTask"
 
 
-class FaultyTask(UlcerTask):
+class FaultyTask(Segmentation):
     def setup(self, stage):
         super().setup(stage)
         self.folder = Path(self.trainer.callbacks[-1].run.path)

@@ -10,15 +10,16 @@ from dfu_lab.config.compose import BUDGETS, Request
 from dfu_lab.config.schema import checked
 from dfu_lab.config.training import Training
 from dfu_lab.runs.sweeps.space import Space
-from tests.driving import SHORT, read_json, rows, succeed
+from tests.driving import SHORT, STAGE, read_json, rows, succeed
 
 RUN_FILES = "config.yaml split.csv model.safetensors last.ckpt metrics.csv predictions scores.json report.html"
 
 
 @pytest.mark.parametrize("experiment", options("experiment"))
-def test_trains_predicts_and_scores(experiment, samples, tmp_path):
+def test_trains_predicts_and_scores(experiment, tmp_path):
     run, predicted, scored = tmp_path / "run", tmp_path / "predicted", tmp_path / "scored"
     size = ["data.size=null"] if "patch_paper" in experiment else []
+    size += STAGE if "transfer" in experiment else []
     succeed(f"experiment={experiment}", *SHORT, *size, f"output={run}")
     assert {path.name for path in run.iterdir()} >= set(RUN_FILES.split())
     summary = read_json(run / "scores.json")

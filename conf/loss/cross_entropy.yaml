@@ -1,2 +1,2 @@
-_target_: dfu_lab.tasks.losses.UlcerLoss
+_target_: dfu_lab.tasks.losses.SegmentationLoss
 ulcer_weight: 1

@@ -1,5 +1,5 @@
 defaults:
   - cross_entropy
 
-batch_dice: 1
-image_dice: 0
+batch_dice: 0.5
+image_dice: 0.5

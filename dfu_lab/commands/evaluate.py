@@ -1,6 +1,10 @@
 """`evaluate`: score saved masks against a reference."""
 
+from dataclasses import replace
+
 from dfu_lab.config.schema import Section, UserPath
+from dfu_lab.config.training import Text
+from dfu_lab.data.labels import ULCER, LabelMap, find_label_map, label_map
 from dfu_lab.data.pairing import pair_masks
 from dfu_lab.runs.evaluation import Context, Evaluation, announce
 from dfu_lab.runs.output import check_output, new_output
@@ -9,13 +13,26 @@ from dfu_lab.runs.output import check_output, new_output
 class Settings(Section):
     predictions: UserPath
     reference: UserPath
+    classes: list[Text] | dict[Text, Text] | None
+    ignore: list[Text]
     output: UserPath | None
 
 
 def run(settings: Settings) -> None:
     check_output(settings.output)
-    evaluation = Evaluation(pair_masks(settings.predictions, settings.reference))
+    labels = _labels(settings)
+    evaluation = Evaluation(pair_masks(settings.predictions, settings.reference, labels), labels)
     output = new_output(settings.output, "evaluate")
     facts = {"Predictions": settings.predictions, "Reference": settings.reference}
     evaluation.write(output, Context("Evaluation", facts))
     announce(output)
+
+
+def _labels(settings: Settings) -> LabelMap:
+    """The classes asked for, or else those of a label map beside either side. With none, ulcer and background."""
+    if settings.classes:
+        return label_map(settings.classes, settings.ignore, settings.reference)
+    found = find_label_map(settings.predictions) or find_label_map(settings.reference)
+    if found is None:
+        return ULCER
+    return replace(found, ignore=(*found.ignore, *settings.ignore))

@@ -25,9 +25,9 @@ from dfu_lab.errors import UserError, refuse, suggestion
 BUDGETS = ("demo", "quick", "full")
 
 # Hydra's grammar rejects or rewrites many ordinary paths, so the values of these keys go round it.
-PATH_LISTS = {"run", "input"}
+PATH_LISTS = {"run", "ulcer_run", "input", "data.root", "transfer.root"}
 PATHS = PATH_LISTS | {"output", "predictions", "reference", "init_from", "sweep.storage"}
-PATHS |= {"data.root", "data.annotations", "data.groups"}
+PATHS |= {"data.unlabelled", "data.annotations", "data.groups"}
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,8 @@ class Request:
         with _explained(self):
             jobs = BasicSweeper.split_arguments(OverridesParser.create().parse_overrides(rest), None)[0]
         for key, text in paths.items():
-            choices = [text] if key == "output" else _path_list(text)
-            jobs = [[*job, f'{key}="{path}"' if path != "null" else f"{key}=null"] for path in choices for job in jobs]
+            choices = [text] if key == "output" else _path_list(text, commas=True)
+            jobs = [[*job, f"{key}={path}"] for path in choices for job in jobs]
         return [replace(self, overrides=tuple(job)) for job in jobs]
 
     def compose(self) -> dict[str, Any]:
@@ -62,6 +62,8 @@ class Request:
             with open_dict(config):
                 choices = config.pop("hydra").runtime.choices
                 for key, text in paths.items():
+                    if "." in key and config.get(key.split(".")[0]) is None:
+                        raise UserError(f"{key}: there is no such setting with this verb or experiment.")
                     OmegaConf.update(config, key, escaped(_path_value(key, text)), merge=False)
                 if "experiment" in choices:
                     _settle_experiment(config, choices["experiment"])
@@ -117,12 +119,13 @@ def _unquoted(text: str) -> str:
     return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
 
 
-def _path_list(text: str) -> list[str]:
-    """One path if there is such a file; else a list, written `a,b` or `[a,b]`."""
-    if os.path.exists(os.path.expanduser(_unquoted(text))):  # noqa: PTH110, PTH111 (these never raise)
+def _path_list(text: str, commas: bool = False) -> list[str]:
+    """One path if there is such a file. Else `[a,b]` is a list; or, with `commas`, `a,b` is instead."""
+    bracketed = text.startswith("[") and text.endswith("]")
+    if bracketed == commas or os.path.exists(os.path.expanduser(_unquoted(text))):  # noqa: PTH110, PTH111 (these never raise)
         return [_unquoted(text)]
-    inside = text[1:-1] if text.startswith("[") and text.endswith("]") else text
-    return next(csv.reader([inside], quotechar="'" if inside.startswith("'") else '"', skipinitialspace=True))
+    inside = text[1:-1] if bracketed else text
+    return next(csv.reader([inside], quotechar="'" if "'" in (inside[:1], inside[-1:]) else '"', skipinitialspace=True))
 
 
 def _path_value(key: str, text: str) -> str | list[str] | None:

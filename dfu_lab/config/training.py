@@ -9,6 +9,7 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -17,12 +18,27 @@ from dfu_lab.config.schema import Component, Section, UserPath
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 Side = Annotated[int, Field(ge=16, le=4096)]
+Roots = UserPath | Annotated[list[UserPath], Field(min_length=1)]
+Text = Annotated[str, Field(coerce_numbers_to_str=True)]
 OneLine = Annotated[str, Field(pattern=r"^[^\n\r]*$", coerce_numbers_to_str=True)]
 
 
+class Layout(Section):
+    images: str
+    masks: str
+    lists: dict[Literal["train", "val", "test"], str]
+
+
 class Data(Section):
-    root: UserPath | None
+    root: Roots | None
     annotations: UserPath | None
+    layout: Layout | None
+    masks: Literal["ulcer", "tissue"]
+    classes: list[Text] | dict[Text, Text] | None
+    ignore: list[Text]
+    not_wound: list[Text]
+    unlabelled: UserPath | None
+    unlabelled_batch: NonNegativeInt
     sample_patients: PositiveInt
     size: Side | None
     batch_size: PositiveInt
@@ -53,12 +69,14 @@ class Inference(Section):
 class Trainer(Section):
     max_epochs: PositiveInt
     steps_per_epoch: PositiveInt | None
-    monitor: Literal["image_dice", "dataset_dice", "image_iou", "dataset_iou", "pixel_accuracy"]
+    monitor: str
     keep: Literal["best", "last"]
     patience: PositiveInt | None
     encoder_rate: NonNegativeFloat
     clip: PositiveFloat | None
     averaging: Share
+    unlabelled_weight: NonNegativeFloat
+    unlabelled_confidence: Share
     accelerator: Literal["auto", "cpu", "gpu"]
     devices: PositiveInt
     num_nodes: PositiveInt
@@ -70,6 +88,15 @@ class Trainer(Section):
     @property
     def ranks(self) -> int:
         return self.devices * self.num_nodes
+
+
+class Transfer(Section):
+    root: Roots | None
+    size: Side | None
+    max_epochs: PositiveInt
+    steps_per_epoch: PositiveInt | None
+    sampling: Component
+    loss: Component
 
 
 class Slurm(Section):
@@ -155,6 +182,26 @@ class Training(Section):
     launcher: Launcher
     logger: Logger
     sweep: Sweep
+    transfer: Transfer | None
+
+    @field_validator("transfer")
+    @classmethod
+    def _init_from_replaces_the_first_stage(cls, transfer: Transfer | None, info: ValidationInfo) -> Transfer | None:
+        if transfer and transfer.root and info.data.get("init_from"):
+            raise ValueError("init_from takes the place of the first stage. Give either it or transfer.root.")
+        return None if info.data.get("init_from") else transfer
+
+    def first_stage(self) -> Self:
+        """The fit that `transfer` asks for: the same network and training, on wound against background."""
+        assert self.transfer is not None
+        stage = self.transfer
+        plain: dict[str, Any] = dict.fromkeys(("annotations", "layout", "classes", "unlabelled", "groups", "thin"))
+        plain |= {"root": stage.root, "size": stage.size, "masks": "ulcer", "ignore": [], "unlabelled_batch": 0}
+        plain["seed"] = self.data.seed + (stage.root is None)  # Other sample patients than the second stage's.
+        length = {"max_epochs": stage.max_epochs, "steps_per_epoch": stage.steps_per_epoch, "monitor": "dataset_dice"}
+        changes = {"sampling": stage.sampling, "loss": stage.loss, "transfer": None, "fold": None}
+        changes |= {"data": self.data.model_copy(update=plain), "trainer": self.trainer.model_copy(update=length)}
+        return self.model_copy(update=changes)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -164,6 +211,18 @@ class Training(Section):
             raise ValueError("data.val and data.test leave nothing to train on. Lower them.")
         if self.data.root is None and (self.data.annotations or self.data.groups):
             raise ValueError("data.root is needed with data.annotations or data.groups.")
+        if self.data.root is None and (self.data.layout or self.data.unlabelled):
+            raise ValueError("data.root is needed: the folder that holds this data set.")
+        if self.data.masks == "ulcer" and (self.data.classes or self.data.ignore):
+            raise ValueError("data.classes and data.ignore are for tissue masks. Use experiment=tissue.")
+        if self.data.masks == "tissue" and self.inference.merge == "vote":
+            raise ValueError("inference.merge: the vote is for ulcer against background. Use inference=windows.")
+        if self.data.unlabelled and not self.data.unlabelled_batch:
+            raise ValueError("data.unlabelled would go unused. Set data.unlabelled_batch, for example to 4.")
+        if self.data.unlabelled_batch and not self.trainer.averaging:
+            raise ValueError("data.unlabelled_batch: the averaged weights are the teacher. Set trainer.averaging=0.99.")
+        if self.transfer and self.data.root and not self.transfer.root:
+            raise ValueError("transfer.root is needed: the ulcer photos and masks for the first stage.")
         if self.trainer.num_nodes > 1 and self.launcher.slurm is None:
             raise ValueError("trainer.num_nodes: several nodes need launcher=slurm.")
         if self.trainer.cuda_graph and self.trainer.ranks > 1:

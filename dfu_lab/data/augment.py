@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -36,15 +37,17 @@ class Augment:
         rows, columns = (math.ceil((far * (1 + self.zoom) - side) / 2) for far, side in zip(reach, size, strict=True))
         return rows, columns
 
-    def __call__(self, regions: Tensor, size: Size) -> tuple[Tensor, Tensor]:
+    def on_host(self, regions: Tensor, rng: np.random.Generator) -> Tensor:
+        """A first step, before the batch goes to the device, for policies that work a photo at a time."""
+        return regions
+
+    def warped(self, regions: Tensor, size: Size) -> tuple[Tensor, Tensor]:
         """From uint8 `[B, 4, H, W]` with its margin, to float photos `[B, 3, *size]` of 0 to 255 and classes."""
         images, classes = regions[:, :3].float(), regions[:, 3:].float()
         if self._warps:
             points = self._points(regions, size)
             images = F.grid_sample(images, points, align_corners=False)
             classes = F.grid_sample(classes, points, mode="nearest", align_corners=False)
-        if self.colour or self.tint:
-            images = self._recoloured(images)
         return images, classes[:, 0].long()
 
     @property
@@ -60,7 +63,9 @@ class Augment:
         across, down = 2 / regions.shape[3], 2 / regions.shape[2]
         return torch.stack([x * cos * across - y * sin * across, x * sin * down + y * cos * down], dim=-1)
 
-    def _recoloured(self, images: Tensor) -> Tensor:
+    def recoloured(self, images: Tensor) -> Tensor:
+        if not (self.colour or self.tint):
+            return images
         brightness, contrast, saturation = 1 + self.colour * _uniform(images, 3)[..., None, None]
         gains = brightness * (1 + self.tint * _uniform(images, 3).T[..., None])
         matrix = gains * contrast * (saturation * torch.eye(3, device=images.device) + (1 - saturation) / 3)

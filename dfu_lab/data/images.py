@@ -88,6 +88,12 @@ def read_photo(path: Path, longest: int | None = None) -> np.ndarray:
     return np.array(upright(pixels, turn), order="C")
 
 
+def scaled(pixels: np.ndarray, longest: int | None) -> np.ndarray:
+    """Decoded pixels at their `working_size`, resampled as `read_photo` does it."""
+    height, width = working_size((pixels.shape[0], pixels.shape[1]), longest)
+    return np.array(Image.fromarray(pixels).resize((width, height), Image.Resampling.BILINEAR))
+
+
 def write_picture(path: Path, pixels: np.ndarray) -> None:
     """Write uint8 [H, W] or [H, W, 3] in the format that the suffix names, with no metadata."""
     save(path, Image.fromarray(pixels))

@@ -12,7 +12,7 @@ from lightning import LightningDataModule
 from torch import Tensor
 
 from dfu_lab.data.augment import Augment
-from dfu_lab.data.sampling import Places, Sampling
+from dfu_lab.data.sampling import Places, RandomCrops, Sampling
 from dfu_lab.data.store import PhotoStore
 from dfu_lab.data.windows import Size
 
@@ -33,6 +33,7 @@ class PhotoData(LightningDataModule):
         validation: Numbers in the store of the photos to validate on.
         batch_size: For each rank.
         steps_per_epoch: None makes an epoch one pass over the sampling's items.
+        unlabelled: Numbers in the store of photos without a mask. `unlabelled_batch` of them end each batch.
     """
 
     def __init__(
@@ -46,11 +47,15 @@ class PhotoData(LightningDataModule):
         seed: int,
         rank: int = 0,
         ranks: int = 1,
+        unlabelled: Sequence[int] = (),
+        unlabelled_batch: int = 0,
     ) -> None:
         super().__init__()
         self.store, self.sampling, self.augment = store, sampling, augment
         self.batch_size, self.seed, self.rank, self.ranks = batch_size, seed, rank, ranks
         self.steps_per_epoch = steps_per_epoch or math.ceil(len(sampling) / (batch_size * ranks))
+        self._unlabelled = RandomCrops(store, unlabelled, sampling.size, ulcer_share=0)
+        self.unlabelled_batch = unlabelled_batch if unlabelled else 0
         if sampling.held_out is None:
             photos = np.array(validation, np.int64)
             self._held_out = Places(photos, np.zeros((len(photos), 2), np.int64))
@@ -83,12 +88,20 @@ class PhotoData(LightningDataModule):
         """This also seeds PyTorch, for the step's augmentation and dropout."""
         rng = np.random.default_rng([self.seed, step, self.rank, 1])
         torch.manual_seed(rng.integers(1 << 62))
-        first, count = (step * self.ranks + self.rank) * self.batch_size, len(self.sampling)
-        items = [int(_order(self.seed, n // count, count)[n % count]) for n in range(first, first + self.batch_size)]
-        photos, corners = self.sampling.places(np.array(items), rng)
+        items = self._items(step, self.batch_size, len(self.sampling))
+        places = [self.sampling.places(items, rng)]
+        if self.unlabelled_batch:
+            places.append(self._unlabelled.places(self._items(step, self.unlabelled_batch, len(self._unlabelled)), rng))
+        photos, corners = map(np.concatenate, zip(*places, strict=True))
         height, width = self.sampling.size
         rows, columns = self.augment.margin(self.sampling.size)
-        return Batch(items, self.store.cut(photos, corners - (columns, rows), (height + 2 * rows, width + 2 * columns)))
+        regions = self.store.cut(photos, corners - (columns, rows), (height + 2 * rows, width + 2 * columns))
+        return Batch(items.tolist(), self.augment.on_host(regions, rng))
+
+    def _items(self, step: int, batch_size: int, count: int) -> np.ndarray:
+        """This rank's share of an endless run of shuffled passes over `count` items."""
+        first = (step * self.ranks + self.rank) * batch_size
+        return np.array([_order(self.seed, n // count, count)[n % count] for n in range(first, first + batch_size)])
 
     def validation_batch(self, number: int) -> Batch:
         size, items = self._validation[number]

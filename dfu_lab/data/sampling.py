@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 import cv2
 import numpy as np
 
+from dfu_lab.data.labels import IGNORED
 from dfu_lab.data.store import ANCHORS, PhotoStore
 from dfu_lab.data.windows import Size, grid
 from dfu_lab.errors import UserError
@@ -48,7 +49,7 @@ class RandomCrops:
         near = anchors + rng.uniform(-0.35, 0.35, (count, 2)) * extent
         sizes = self.store.sizes[photos, ::-1]
         inset = np.minimum(extent / 4, sizes / 2)
-        on_ulcer = self.store.has_ulcer[photos] & (rng.random(count) < self.ulcer_share)
+        on_ulcer = self.store.has_wound[photos] & (rng.random(count) < self.ulcer_share)
         centres = np.where(on_ulcer[:, None], near, rng.uniform(inset, sizes - inset))
         return Places(photos, np.rint(centres - extent / 2).astype(np.int64))
 
@@ -101,6 +102,6 @@ class GridPatches:
         height, width = mask.shape
         left, top = np.array(grid((height, width), self.size, stride)).T
         right, bottom = np.minimum(left + self.size[1], width), np.minimum(top + self.size[0], height)
-        sums = cv2.integral(mask)
+        sums = cv2.integral(((mask > 0) & (mask != IGNORED)).view(np.uint8))
         ulcer = sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]
         return np.column_stack([np.full_like(left, photo), left, top, ulcer])[ulcer > 0]

@@ -6,7 +6,9 @@ The file is mapped anew for each batch, so a process's memory does not grow with
 import time
 import warnings
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import astuple
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -16,9 +18,10 @@ from filelock import FileLock
 from torch import Tensor
 
 from dfu_lab.data.cases import Case
-from dfu_lab.data.images import read_photo
+from dfu_lab.data.images import photo_size, read_photo, scaled
+from dfu_lab.data.labels import IGNORED, ULCER, LabelMap
 from dfu_lab.data.masks import read_mask
-from dfu_lab.errors import UserError, refuse
+from dfu_lab.errors import refuse
 from dfu_lab.files import atomic, cache_folder, digest, fingerprint
 from dfu_lab.progress import attempted, progress
 
@@ -26,25 +29,31 @@ VERSION = 1  # Raise it when decoding changes, so that older stores are passed o
 MARGIN = 1 << 16  # Blank pixels at each end of the file, for cuts that overhang the first or last photo.
 ANCHORS = 64
 KEPT_DAYS = 30
+BLACK = 24  # The brightest that JPEG ringing makes black padding.
 
-ENTRY = np.dtype([("key", "S24"), ("offset", "i8"), ("size", "i8", 2), ("ulcer", "?"), ("anchors", "i4", (ANCHORS, 2))])
+ENTRY = np.dtype([("key", "S24"), ("offset", "i8"), ("size", "i8", 2), ("classes", "?", 256), ("anchors", "i4", (ANCHORS, 2))])
 
 
 class PhotoStore:
     """The decoded cases, numbered in the order given. A pixel is four bytes: red, green, blue and class.
 
+    A case without a mask is unlabelled throughout.
+
     Attributes:
         sizes: `[N, 2]`, each photo's (height, width) at working size.
-        has_ulcer: `[N]`, by the mask at its own size.
-        anchors: `[N, ANCHORS, 2]`, (x, y) points spread evenly over each photo's ulcers.
+        present: `[N, classes]`, whether the mask, at its own size, shows each class.
+        has_wound: `[N]`, whether it shows any but background.
+        anchors: `[N, ANCHORS, 2]`, (x, y) points spread evenly over what is not background.
         keys: What each case's files hold, as a digest.
     """
 
-    def __init__(self, cases: Sequence[Case], longest: int | None, known_problems: Sequence[str] = ()) -> None:
+    def __init__(
+        self, cases: Sequence[Case], longest: int | None, labels: LabelMap = ULCER, known_problems: Sequence[str] = ()
+    ) -> None:
         """Open a cached store that holds these cases, or decode them. Every problem is reported at once."""
         problems = list(known_problems)
-        keyed = list(attempted(_key, cases, problems))
-        self.keys = [key for _, key in keyed]
+        keyed = list(attempted(partial(_key, labels=labels), cases, problems))
+        self.labels, self.keys = labels, [key for _, key in keyed]
         folder = cache_folder(f"photos/{VERSION}-{longest or 'own'}")
         index = _find(folder, self.keys)
         if index is None:
@@ -52,13 +61,15 @@ class PhotoStore:
             with FileLock(index.with_suffix(".lock")):
                 if not (index.exists() and index.with_suffix(".pixels").exists()):
                     _drop_unused(folder.parent)
-                    _decode(keyed, longest, index, problems)
+                    _decode(keyed, partial(_read, longest=longest, labels=labels), index, problems)
         refuse(problems)
         index.touch()
         entries = np.load(index)
         row = {key.decode(): number for number, key in enumerate(entries["key"])}
         entries = entries[[row[key] for key in self.keys]]
-        self.sizes, self.has_ulcer, self.anchors = entries["size"], entries["ulcer"], entries["anchors"]
+        self.sizes, self.anchors = entries["size"], entries["anchors"]
+        self.present = entries["classes"][:, : len(labels.names)]
+        self.has_wound = self.present[:, 1:].any(axis=1)
         self._offsets = entries["offset"]
         self._file = index.with_suffix(".pixels").open("rb")
         weakref.finalize(self, self._file.close)
@@ -104,11 +115,9 @@ class PhotoStore:
             return torch.from_numpy(np.memmap(self._file, np.int32, "r"))
 
 
-def _key(case: Case) -> str:
-    if case.mask is None:
-        raise UserError(f"{case.image}: it has no mask. Give it one, or leave the photo out.")
+def _key(case: Case, labels: LabelMap) -> str:
     # The id counts because one annotation file outlines many photos.
-    return fingerprint([digest(case.image), digest(case.mask), case.id])
+    return fingerprint([digest(case.image), case.mask and digest(case.mask), case.id, astuple(labels)])
 
 
 def _find(folder: Path, keys: Sequence[str]) -> Path | None:
@@ -120,13 +129,13 @@ def _find(folder: Path, keys: Sequence[str]) -> Path | None:
     return None
 
 
-def _decode(keyed: Sequence[tuple[Case, str]], longest: int | None, index: Path, problems: list[str]) -> None:
+def _decode(keyed: Sequence[tuple[Case, str]], read: Callable, index: Path, problems: list[str]) -> None:
     entries = []
-    decoded = attempted(lambda pair: _read(pair[0], longest), keyed, problems)
+    decoded = attempted(lambda pair: read(pair[0]), keyed, problems)
     with atomic(index.with_suffix(".pixels")) as file:
         file.write(bytes(4 * MARGIN))
-        for (_, key), (pixels, has_ulcer, anchors) in progress(decoded, "Decoding", len(keyed)):
-            entries.append((key, file.tell() // 4, pixels.shape[:2], has_ulcer, anchors))
+        for (_, key), (pixels, present, anchors) in progress(decoded, "Decoding", len(keyed)):
+            entries.append((key, file.tell() // 4, pixels.shape[:2], present, anchors))
             file.write(pixels.data)
         refuse(problems)
         file.write(bytes(4 * MARGIN))
@@ -134,18 +143,35 @@ def _decode(keyed: Sequence[tuple[Case, str]], longest: int | None, index: Path,
         np.save(file, np.array(entries, ENTRY))
 
 
-def _read(case: Case, longest: int | None) -> tuple[np.ndarray, bool, np.ndarray]:
-    assert case.mask is not None
-    photo, mask = read_photo(case.image, longest), read_mask(case.mask, case.image)
-    pixels = cv2.cvtColor(photo, cv2.COLOR_RGB2RGBA)
-    method = cv2.INTER_AREA if mask.shape[0] > photo.shape[0] else cv2.INTER_LINEAR
-    small = (cv2.resize(mask * np.uint8(255), photo.shape[1::-1], interpolation=method) > 127).view(np.uint8)
-    pixels[..., 3] = small
-    points = cv2.findNonZero(small)
-    if points is None:
-        points = np.array([[photo.shape[1] // 2, photo.shape[0] // 2]])
-    anchors = points.reshape(-1, 2)[np.random.default_rng(0).integers(len(points), size=ANCHORS)]
-    return pixels, bool(mask.any()), anchors
+def _read(case: Case, longest: int | None, labels: LabelMap) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A case's pixels, which of the 256 class indices its mask holds, and its anchors."""
+    if case.mask is None:
+        photo = scaled(_trimmed(read_photo(case.image, longest and min(max(photo_size(case.image)), 4 * longest))), longest)
+        mask = np.full(photo.shape[:2], IGNORED, np.uint8)
+    else:
+        photo, mask = read_photo(case.image, longest), read_mask(case.mask, case.image, labels)
+    pixels, size = cv2.cvtColor(photo, cv2.COLOR_RGB2RGBA), photo.shape[1::-1]
+    if labels == ULCER and case.mask:
+        method = cv2.INTER_AREA if mask.shape[0] > photo.shape[0] else cv2.INTER_LINEAR
+        pixels[..., 3] = cv2.resize(mask * np.uint8(255), size, interpolation=method) > 127
+    else:
+        pixels[..., 3] = cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT)
+    present = cv2.calcHist([mask], [0], None, [256], [0, 256]).ravel() > 0
+    return pixels, present, _anchors(pixels[..., 3], np.flatnonzero(present[1:IGNORED]) + 1)
+
+
+def _trimmed(photo: np.ndarray) -> np.ndarray:
+    """Without black padding, which would put an unlabelled photo at another scale than the labelled ones."""
+    x, y, width, height = cv2.boundingRect((cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY) > BLACK).view(np.uint8))
+    return photo[y : y + height, x : x + width] if width else photo
+
+
+def _anchors(mask: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """As many points on each class, so that crops favour the rare ones."""
+    rng = np.random.default_rng(0)
+    places = [found for index in classes if len(found := np.flatnonzero(mask == index))] or [np.array([mask.size // 2])]
+    chosen = np.column_stack([rng.choice(found, ANCHORS) for found in places]).ravel()[:ANCHORS]
+    return np.column_stack([chosen % mask.shape[1], chosen // mask.shape[1]])
 
 
 def _drop_unused(root: Path) -> None:

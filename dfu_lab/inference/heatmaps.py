@@ -17,7 +17,7 @@ def heatmap(predictor: Predictor, photo: Tensor) -> np.ndarray:
     hook = encoder.register_forward_hook(lambda _, __, output: outputs.extend(_maps(output)))
     with hook, torch.enable_grad():
         logits = predictor.network(normalised(photo[None].to(predictor.device)).requires_grad_())[0]
-        evidence = logits[1] - logits[0]
+        evidence = logits[1:].logsumexp(0) - logits[0]
         explained = evidence[evidence >= evidence.max().clamp(max=0)].sum()
         gradients = torch.autograd.grad(explained, outputs, allow_unused=True)
     features, gradient = [pair for pair in zip(outputs, gradients, strict=True) if pair[1] is not None][-1]

@@ -9,7 +9,7 @@ from torch import Tensor
 from dfu_lab.data.windows import Size, grid, tilings
 
 Classify = Callable[[Tensor], Tensor]
-"""From uint8 windows `[B, 3, H, W]` to ulcer probabilities `[B, H, W]`."""
+"""From uint8 windows `[B, 3, H, W]` to the probabilities of the classes but background, `[B, classes - 1, H, W]`."""
 
 Window = tuple[int, slice, slice]
 """A photo's number, rows and columns."""
@@ -21,13 +21,13 @@ CPU_PIXELS, GPU_PIXELS = 100_000, 1_000_000
 def mean_of_windows(classify: Classify, photos: Tensor, window: Size, stride: Size) -> np.ndarray:
     """The mean probability of the windows over each pixel. A photo that fits in a window takes one pass."""
     count, _, height, width = photos.shape
-    total, covers = np.zeros((2, count, height, width), np.float32)
-    for place, probability in _classified(
-        classify, photos, _windows(count, grid((height, width), window, stride), window)
-    ):
-        total[place] += probability
+    windows = _windows(count, grid((height, width), window, stride), window)
+    total, covers = None, np.zeros((count, height, width), np.float32)
+    for place, found in _classified(classify, photos, windows):
+        total = np.zeros((len(found), *covers.shape), np.float32) if total is None else total
+        total[:, *place] += found
         covers[place] += 1
-    return total / covers
+    return np.swapaxes(total / covers, 0, 1)
 
 
 def unanimous_vote(
@@ -42,8 +42,8 @@ def unanimous_vote(
     for corners in tilings((height, width), window, stride):
         open_windows = [place for place in _windows(count, corners, window) if exhaustive or ulcer[place].any()]
         for place, probability in _classified(classify, photos, open_windows):
-            ulcer[place] &= probability > 0.5
-    return ulcer.astype(np.float32)
+            ulcer[place] &= probability[0] > 0.5
+    return ulcer[:, None].astype(np.float32)
 
 
 def _windows(count: int, corners: Sequence[tuple[int, int]], window: Size) -> list[Window]:

@@ -3,7 +3,10 @@
 import cv2
 import numpy as np
 
+from dfu_lab.data.labels import ULCER, LabelMap
+
 PREDICTED, REFERENCE = (0, 229, 255), (255, 214, 0)  # Cyan and yellow differ from wounds, and for everyone.
+UNLABELLED = (128, 128, 128)
 
 
 def outlined(picture: np.ndarray, predicted: np.ndarray, reference: np.ndarray | None = None) -> np.ndarray:
@@ -16,6 +19,22 @@ def outlined(picture: np.ndarray, predicted: np.ndarray, reference: np.ndarray |
             scaled = [((contour + 0.5) * scale).astype(np.int32) for contour in contours]
             cv2.polylines(drawn, scaled, True, colour, thickness)
     return drawn
+
+
+def overlay(picture: np.ndarray, mask: np.ndarray, labels: LabelMap) -> np.ndarray:
+    """An ulcer's outline, or each tissue tinted in its own colour."""
+    if labels == ULCER:
+        return outlined(picture, mask)
+    classes = cv2.resize(mask, picture.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    colours = np.array([*labels.colours, *[UNLABELLED] * (256 - len(labels.colours))], np.uint8)
+    return np.where(classes[..., None] > 0, cv2.addWeighted(picture, 0.55, colours[classes], 0.45, 0), picture)
+
+
+def compared(picture: np.ndarray, predicted: np.ndarray, reference: np.ndarray, labels: LabelMap) -> np.ndarray:
+    """Both outlines of an ulcer on one photo; or the photo, its reference tissues and its predicted ones."""
+    if labels == ULCER:
+        return outlined(picture, predicted, reference)
+    return np.hstack([picture, overlay(picture, reference, labels), overlay(picture, predicted, labels)])
 
 
 def heat_overlay(picture: np.ndarray, heat: np.ndarray) -> np.ndarray:

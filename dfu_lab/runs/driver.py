@@ -10,7 +10,7 @@ from pathlib import Path
 
 from dfu_lab.config.components import check_components, factory
 from dfu_lab.config.training import Training
-from dfu_lab.errors import UserError, refuse
+from dfu_lab.errors import UserError, refuse, suggestion
 from dfu_lab.progress import bar
 from dfu_lab.runs.cohort import Cohort
 from dfu_lab.runs.evaluation import SAMPLE_NOTICE, announce
@@ -19,7 +19,9 @@ from dfu_lab.runs.launcher import Launcher
 from dfu_lab.runs.models import starting_network, training_device
 from dfu_lab.runs.output import new_output
 from dfu_lab.runs.results import pool_folds
+from dfu_lab.runs.sources import data_labels
 from dfu_lab.runs.tracking import check_login
+from dfu_lab.scoring.schemes import scheme_for
 
 log = logging.getLogger(__name__)
 
@@ -32,10 +34,18 @@ def preflight(settings: Training) -> None:
             "Run it once, without srun or torchrun, with trainer=ddp trainer.devices=N."
         )
     check_components(settings)
+    labels, monitor = data_labels(settings.data), settings.trainer.monitor
+    if monitor not in scheme_for(labels).curves:
+        raise UserError(
+            f"trainer.monitor: there is no '{monitor}' for these masks. {suggestion(monitor, scheme_for(labels).curves)}"
+        )
     if settings.launcher.slurm is None:
         training_device(settings)
     check_login(settings)
-    parameters = starting_network(settings).parameters()
+    source = RunFolder(settings.init_from) if settings.init_from else None
+    parameters = starting_network(settings, labels, source).parameters()
+    if settings.transfer:
+        check_components(settings.first_stage())
     try:
         factory(settings, "optimizer")(parameters)
     except ValueError as error:
@@ -80,27 +90,33 @@ def prepare(folder: RunFolder) -> None:
     cohort = None
     for run in folder.fits():
         if not run.split.exists():
-            if cohort is None or (cohort.data, cohort.init_from) != (
-                run.settings.data,
-                run.settings.init_from,
-            ):
-                cohort = Cohort(run.settings.data, run.settings.init_from)
+            data, init_from = run.settings.data, run.settings.init_from
+            if cohort is None or (cohort.data, cohort.init_from) != (data, init_from):
+                cohort = Cohort(data, run.record.labels, init_from)
             cohort.write_split(run)
 
 
 def complete(folder: RunFolder) -> None:
-    """Run every unfinished fit of a prepared folder, then pool any folds."""
+    """Run every unfinished fit of a prepared folder, first stages first, then pool any folds."""
     pending = [run for run in folder.fits() if not run.finished]
-    trainer, launcher = folder.settings.trainer, folder.settings.launcher
-    if folder.record.kind == "run" and trainer.ranks == 1 and launcher.slurm is None:
-        from dfu_lab.runs.fit import fit
-
-        with folder.claimed():
-            if not folder.finished:
-                fit(folder)
-    elif pending:
-        _launch(pending)
+    stages = [run.first_stage for run in pending]
+    for runs in [stage for stage in stages if stage and not stage.finished], pending:
+        if runs:
+            run_fits(runs)
     _conclude(folder)
+
+
+def run_fits(runs: Sequence[RunFolder]) -> None:
+    """A lone fit on one device runs in this process, where a debugger reaches it. Others are launched."""
+    settings = runs[0].settings
+    if len(runs) > 1 or settings.trainer.ranks > 1 or settings.launcher.slurm:
+        _launch(runs)
+        return
+    from dfu_lab.runs.fit import fit
+
+    with runs[0].claimed():
+        if not runs[0].finished:
+            fit(runs[0])
 
 
 def _launch(runs: Sequence[RunFolder]) -> None:

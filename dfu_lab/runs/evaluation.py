@@ -4,22 +4,22 @@ import json
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from dfu_lab.data.images import read_photo, working_size
+from dfu_lab.data.labels import LabelMap
 from dfu_lab.data.pairing import MaskPair
 from dfu_lab.data.tables import write_table
 from dfu_lab.errors import refuse
 from dfu_lab.files import write_json
 from dfu_lab.progress import attempted, progress
-from dfu_lab.reports.overlays import outlined
+from dfu_lab.reports.overlays import compared
 from dfu_lab.reports.page import embedded, write_page
-from dfu_lab.scoring.intervals import Score, with_intervals
-from dfu_lab.scoring.overlap import MEANINGS, Counts, count_pixels, overlap_ratios
+from dfu_lab.scoring.intervals import with_intervals
+from dfu_lab.scoring.schemes import scheme_for
 
 log = logging.getLogger(__name__)
 
@@ -49,48 +49,41 @@ class Context:
 class Evaluation:
     """Reads every pair of masks once. All that cannot be read are reported together."""
 
-    def __init__(self, pairs: Sequence[MaskPair]) -> None:
+    def __init__(self, pairs: Sequence[MaskPair], labels: LabelMap) -> None:
+        self.pairs, self.labels, self.scheme = pairs, labels, scheme_for(labels)
         problems: list[str] = []
-        counted = attempted(lambda pair: count_pixels(*pair.read()), pairs, problems)
-        self.cases: list[tuple[MaskPair, Counts]] = list(progress(counted, "Scoring", len(pairs)))
+        counted = attempted(lambda pair: self.scheme.count(*pair.read()), pairs, problems)
+        self.results = [result for _, result in progress(counted, "Scoring", len(pairs))]
         refuse(problems)
         self.groups = [pair.group or pair.id for pair in pairs]
-
-    @cached_property
-    def scores(self) -> dict[str, Score]:
-        counts = [counts for _, counts in self.cases]
-        return with_intervals(overlap_ratios(counts), self.groups) if counts else {}
+        self.scores = with_intervals(self.scheme.ratios(self.results), self.groups) if pairs else {}
 
     def write(self, folder: Path, context: Context) -> None:
         rows = [
-            {"id": pair.id, "group": group, "dice": counts.dice, "iou": counts.iou, **counts._asdict()}
-            for (pair, counts), group in zip(self.cases, self.groups, strict=True)
+            {"id": pair.id, "group": group, **self.scheme.row(result)}
+            for pair, group, result in zip(self.pairs, self.groups, self.results, strict=True)
         ]
-        write_table(folder / "cases.csv", rows, ["id", "group", "dice", "iou", *Counts._fields])
-        ulcer_free = [counts for _, counts in self.cases if counts.tp + counts.fn == 0]
+        write_table(folder / "cases.csv", rows, list(rows[0]) if rows else ["id", "group", "dice"])
         summary = {
             "scores": self.scores,
             "split": context.split,
-            "counts": {
-                "photos": len(self.cases),
-                "groups": len(set(self.groups)),
-                "ulcer_free": len(ulcer_free),
-                "empty_against_empty": sum(counts.fp == 0 for counts in ulcer_free),
-            },
+            "counts": {"photos": len(rows), "groups": len(set(self.groups)), **self.scheme.tallies(self.results)},
             "sample_data": context.sample_data,
             "notes": [SAMPLE_NOTICE] * context.sample_data + list(context.notes),
             "folds": context.folds,
         }
         write_json(folder / "scores.json", summary)
-        page = {**vars(context), **summary, "meanings": MEANINGS, "galleries": self._galleries()}
-        write_page(folder / "report.html", "scores", page)
+        page = {**vars(context), **summary, "scheme": self.scheme, "labels": self.labels}
+        write_page(
+            folder / "report.html", "scores", page | {"galleries": self._galleries([row["dice"] for row in rows])}
+        )
 
-    def _galleries(self) -> dict[str, list[dict[str, object]]]:
-        ranked = sorted(self.cases, key=lambda case: case[1].dice)
+    def _galleries(self, dice: Sequence[float]) -> dict[str, list[dict[str, object]]]:
+        ranked = sorted(range(len(dice)), key=dice.__getitem__)
         worst = ranked[: min(SHOWN, (len(ranked) + 1) // 2)]
-        best = [case for case in ranked[len(worst) :][::-1] if case[1].tp][: SHOWN // 2]
+        best = [n for n in ranked[len(worst) :][::-1] if not self.scheme.is_empty(self.results[n])][: SHOWN // 2]
         return {
-            heading: [{"id": pair.id, "dice": counts.dice, "picture": _picture(pair)} for pair, counts in cases]
+            heading: [{"id": self.pairs[n].id, "dice": dice[n], "picture": _picture(self.pairs[n])} for n in cases]
             for heading, cases in {"Best cases": best, "Worst cases": worst}.items()
         }
 
@@ -99,10 +92,9 @@ def announce(folder: Path) -> None:
     """Log the headline scores, and where the report is."""
     summary = json.loads((folder / "scores.json").read_bytes())
     where = " ".join(filter(None, [str(summary["counts"]["photos"]), summary["split"], "photos"]))
-    for name in ("image_dice", "dataset_dice"):
-        if score := summary["scores"].get(name):
-            interval = "" if score["low"] is None else f" ({score['low']:.3f} to {score['high']:.3f})"
-            log.info("%s %.3f%s on %s", name, score["value"], interval, where)
+    for name, score in list(summary["scores"].items())[:2]:
+        interval = "" if score["low"] is None else f" ({score['low']:.3f} to {score['high']:.3f})"
+        log.info("%s %.3f%s on %s", name, score["value"], interval, where)
     if summary["sample_data"]:
         log.info(SAMPLE_NOTICE)
     log.info("Report: %s", folder / "report.html")
@@ -111,4 +103,5 @@ def announce(folder: Path) -> None:
 def _picture(pair: MaskPair) -> str:
     predicted, reference = pair.read()
     blank = np.full((*working_size(reference.shape, SHOWN_SIDE), 3), 48, np.uint8)
-    return embedded(outlined(read_photo(pair.photo, SHOWN_SIDE) if pair.photo else blank, predicted, reference))
+    picture = read_photo(pair.photo, SHOWN_SIDE) if pair.photo else blank
+    return embedded(compared(picture, predicted, reference, pair.labels))

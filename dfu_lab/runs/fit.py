@@ -49,7 +49,7 @@ def fit(run: RunFolder, rank: int = 0, should_prune: Callable[[int, float], bool
 
 
 def build_data(settings: Training, cases: Sequence[Case], store: PhotoStore, rank: int = 0) -> PhotoData:
-    train, val = ([n for n, case in enumerate(cases) if case.split == name] for name in ("train", "val"))
+    train, val = ([n for n, case in enumerate(cases) if case.split == name and case.mask] for name in ("train", "val"))
     return PhotoData(
         store,
         factory(settings, "sampling")(store=store, photos=train),
@@ -60,6 +60,8 @@ def build_data(settings: Training, cases: Sequence[Case], store: PhotoStore, ran
         settings.seed,
         rank,
         settings.trainer.ranks,
+        [n for n, case in enumerate(cases) if not case.mask],
+        settings.data.unlabelled_batch,
     )
 
 
@@ -71,7 +73,7 @@ def build_task(settings: Training, network: torch.nn.Module, data: PhotoData) ->
 
 def _train(run: RunFolder, epochs: Epochs, rank: int) -> None:
     settings, cases, device = run.settings, run.cases(), training_device(run.settings)
-    store = PhotoStore(cases, settings.data.size)
+    store = PhotoStore(cases, settings.data.size, run.record.labels)
     if store.fingerprint != run.record.data_fingerprint:
         raise UserError(
             f"{run.split}: its photos or masks have changed since the run began. Restore them, or train anew."
@@ -89,7 +91,11 @@ def _train(run: RunFolder, epochs: Epochs, rank: int) -> None:
         raise UserError(
             "data.val=0 leaves nothing for trainer.keep=best, trainer.patience or a sweep to go by. Raise it."
         )
-    network = blank_network(settings) if epochs.history else starting_network(settings)
+    network = (
+        blank_network(settings, store.labels)
+        if epochs.history
+        else starting_network(settings, store.labels, run.source)
+    )
     with _quiet_lightning():
         trainer = Trainer(
             accelerator=device.type,

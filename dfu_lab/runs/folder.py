@@ -20,11 +20,14 @@ from dfu_lab.config.components import require_known
 from dfu_lab.config.schema import checked
 from dfu_lab.config.training import Training
 from dfu_lab.data.cases import Case
+from dfu_lab.data.labels import LabelMap
 from dfu_lab.data.manifest import read_manifest
 from dfu_lab.errors import UserError
 from dfu_lab.files import write_json, write_text
+from dfu_lab.runs.sources import data_labels
 
 FORMAT = 1
+FIRST_STAGE = "stage_1"
 PACKAGES = ("torch", "lightning", "timm", "segmentation-models-pytorch", "numpy", "pillow", "hydra-core")
 
 Kind = Literal["run", "folds", "multirun", "sweep"]
@@ -50,6 +53,7 @@ class Record(BaseModel):
     created: str
     versions: dict[str, str]
     sample_data: bool
+    labels: LabelMap
     members: list[Name] = []
     trial: int | None = None
     data_fingerprint: str = ""
@@ -78,12 +82,16 @@ class RunFolder:
     def create(cls, path: Path, settings: Training, kind: Kind, **facts: Any) -> "RunFolder":
         """Write the settings, then the record. From then on `resume` can do all the rest."""
         name = cls.new_id()
+        family = facts.pop("family", name)
+        if settings.transfer and kind in ("run", "sweep") and "trial" not in facts:
+            cls.create(path / FIRST_STAGE, settings.first_stage(), "run", family=family)
         versions = {"dfu_lab": __version__, "python": platform.python_version()}
         record = Record(
             format=FORMAT,
             kind=kind,
             id=name,
-            family=facts.pop("family", name),
+            family=family,
+            labels=facts.pop("labels", None) or data_labels(settings.data),
             created=time.strftime("%Y-%m-%dT%H:%M:%S%z"),
             versions=versions | {package: version(package) for package in PACKAGES},
             sample_data=settings.data.root is None,
@@ -100,8 +108,10 @@ class RunFolder:
     def open(cls, path: Path, trust: bool) -> "RunFolder":
         """A folder that a user names. Unless it is trusted, it may ask for built-in classes only."""
         run = cls(path)
-        if run.record.kind == "run" and not trust:
+        if not trust:
             require_known(run.settings, path)
+            if (stage := run.first_stage) and stage.exists:
+                require_known(stage.settings, stage.path)
         return run
 
     @property
@@ -153,6 +163,17 @@ class RunFolder:
 
     def cases(self) -> list[Case]:
         return read_manifest(self.split, check_files=False)
+
+    @property
+    def first_stage(self) -> "RunFolder | None":
+        """The fit that comes before this one under `transfer`. A sweep's trials share one."""
+        owner = self.path if self.record.trial is None else self.path.parent
+        return RunFolder(owner / FIRST_STAGE) if self.settings.transfer else None
+
+    @property
+    def source(self) -> "RunFolder | None":
+        """The run whose weights this one starts from."""
+        return RunFolder(self.settings.init_from) if self.settings.init_from else self.first_stage
 
     def members(self) -> list["RunFolder"]:
         return [RunFolder(self.path / name) for name in self.record.members]

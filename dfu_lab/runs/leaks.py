@@ -37,7 +37,8 @@ class Kinship:
         if method == "none":
             own = {name: number for number, name in enumerate(ids)}
             known = {sha for _, sha in earlier}
-            return cls(own, own, {own[case.id] for case in cases if known and digest(case.image) in known})
+            seen = {own[case.id] for case in cases if known and digest(case.image) in known}
+            return cls(own, own, seen, seen)
         audit = find_pairs([case.image for case in cases], method, earlier)
         pictures = connected_groups(count + len(earlier), [pair for pair in audit.pairs if pair.kind in COPY_KINDS])
         feet = connected_groups(count + len(earlier), audit.pairs)
@@ -49,6 +50,14 @@ class Kinship:
         test, val = ({self.picture[case.id] for case in cases if case.split == name} for name in ("test", "val"))
         barred = {"train": test | val, "val": test, "test": set()}
         return [case for case in cases if self.picture[case.id] not in barred[case.split]]
+
+    def without_unlabelled_kin(self, cases: Sequence[Case]) -> list[Case]:
+        """Unlabelled photos are plentiful, so none that shows a held-out foot need be kept."""
+        held_out = {self.foot[case.id] for case in cases if case.split != "train"}
+        return [case for case in cases if case.mask or self.foot[case.id] not in held_out]
+
+    def without_seen_feet(self, cases: Sequence[Case]) -> list[Case]:
+        return [case for case in cases if self.foot[case.id] not in self.seen_feet]
 
     def seen_before(self, cases: Sequence[Case]) -> list[str]:
         """The ids of test photos that the earlier run has learnt from, itself or as a copy or crop."""

@@ -1,7 +1,8 @@
-"""Networks from settings, and from run folders."""
+"""Networks from settings, and models from run folders."""
 
 import logging
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import safetensors.torch
@@ -10,43 +11,52 @@ from torch import Tensor, nn
 
 from dfu_lab.config.components import factory
 from dfu_lab.config.training import Training
+from dfu_lab.data.labels import LabelMap
+from dfu_lab.data.naming import words
 from dfu_lab.errors import UserError, refuse
 from dfu_lab.files import atomic
 from dfu_lab.hardware import best_device
 from dfu_lab.inference.predictor import Predictor
 from dfu_lab.runs.folder import RunFolder
 
-CLASSES = ("background", "ulcer")
-
 logging.getLogger("timm").setLevel(logging.ERROR)  # It lists the classifier's weights, which no encoder needs.
 
 
-def starting_network(settings: Training) -> nn.Module:
-    """The network before its first step: random, pretrained, or all but the head of `init_from`'s."""
+@dataclass(frozen=True)
+class Model:
+    """Predictors to average, and what their classes are. `wound_classes` are those that make up a wound."""
+
+    predictors: list[Predictor]
+    labels: LabelMap
+    wound_classes: list[int]
+
+
+def starting_network(settings: Training, labels: LabelMap, source: RunFolder | None) -> nn.Module:
+    """The network before its first step: random, pretrained, or with `source`'s weights.
+
+    The head comes along only if the classes are the same. Any other mismatch is an error.
+    """
     torch.manual_seed(settings.seed)
-    if settings.init_from is None:
-        return factory(settings, "network")(classes=len(CLASSES))
-    network = blank_network(settings)
-    head = next(name for name, module in network.named_modules() if module is network.head) + "."
-    ours, theirs = network.state_dict(), read_weights(RunFolder(settings.init_from))
-    differing = [
-        name
-        for name in ours | theirs
-        if name not in ours or name not in theirs or ours[name].shape != theirs[name].shape
-    ]
-    if body := [name for name in differing if not name.startswith(head)]:
+    if source is None:
+        return factory(settings, "network")(classes=len(labels.names))
+    network = blank_network(settings, labels)
+    weights, ours = read_weights(source), network.state_dict()
+    if source.record.labels.names != labels.names:
+        head = next(name for name, module in network.named_modules() if module is network.head) + "."
+        weights |= {name: tensor for name, tensor in ours.items() if name.startswith(head)}
+    shapes = [{name: tensor.shape for name, tensor in each.items()} for each in (ours, weights)]
+    if differing := sorted({name for name, _ in shapes[0].items() ^ shapes[1].items()}):
         raise UserError(
-            f"init_from: {settings.init_from} holds another network ({len(body)} tensors differ, such as "
-            f"{body[0]}). Use the network settings in its config.yaml."
+            f"init_from: {source.path} holds another network ({len(differing)} tensors differ, such as "
+            f"{differing[0]}). Use the network settings in its config.yaml."
         )
-    kept = {name: ours[name] for name in ours if differing and name.startswith(head)}
-    network.load_state_dict({name: kept.get(name, theirs.get(name)) for name in ours})
+    network.load_state_dict(weights)
     return network
 
 
-def blank_network(settings: Training) -> nn.Module:
+def blank_network(settings: Training, labels: LabelMap) -> nn.Module:
     """The network without pretrained weights, so nothing is downloaded."""
-    return factory(settings, "network")(classes=len(CLASSES), pretrained=False)
+    return factory(settings, "network")(classes=len(labels.names), pretrained=False)
 
 
 def write_weights(run: RunFolder, weights: dict[str, Tensor]) -> None:
@@ -67,7 +77,7 @@ def read_weights(run: RunFolder) -> dict[str, Tensor]:
 
 def load_predictor(run: RunFolder, device: torch.device, flips: bool | None = None) -> Predictor:
     weights, settings = read_weights(run), run.settings
-    network = blank_network(settings)
+    network = blank_network(settings, run.record.labels)
     try:
         network.load_state_dict(weights)
     except RuntimeError as error:
@@ -77,16 +87,24 @@ def load_predictor(run: RunFolder, device: torch.device, flips: bool | None = No
     return Predictor(network, inference, settings.data.size, 32 if settings.trainer.precision == 32 else "auto")
 
 
+def load_model(runs: Sequence[RunFolder], device: torch.device, flips: bool | None = None) -> Model:
+    labels = runs[0].record.labels
+    for run in runs:
+        if run.record.labels.names != labels.names:
+            raise UserError(
+                f"{run.path}: its classes differ from those of {runs[0].path}, so they cannot be averaged. "
+                "To find wounds with an ulcer run and then their tissues, name that run in ulcer_run=."
+            )
+    outside = set(map(words, runs[0].settings.data.not_wound))
+    wound = [index for index, name in enumerate(labels.names) if index and words(name) not in outside]
+    return Model([load_predictor(run, device, flips) for run in runs], labels, wound)
+
+
 def open_fits(paths: Sequence[Path], trust: bool) -> list[RunFolder]:
     """The runs to average: each path is a run, a set of folds or a multirun."""
     folders = [RunFolder(path) for path in paths]
-    refuse(
-        [
-            f"{folder.path}: this is a sweep. Name one of its trials, or train with its best.yaml."
-            for folder in folders
-            if folder.record.kind == "sweep"
-        ]
-    )
+    sweeps = [folder.path for folder in folders if folder.record.kind == "sweep"]
+    refuse([f"{path}: this is a sweep. Name one of its trials, or train with its best.yaml." for path in sweeps])
     return [RunFolder.open(fit.path, trust) for folder in folders for fit in folder.fits()]
 
 

@@ -9,13 +9,17 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from dfu_lab.data.images import photo_size, read_photo, write_picture
+from dfu_lab.data.images import photo_size, read_photo, scaled, write_picture
+from dfu_lab.data.labels import ULCER, write_label_map
 from dfu_lab.data.masks import write_mask
 from dfu_lab.data.tables import write_table
+from dfu_lab.data.windows import Size
 from dfu_lab.inference.heatmaps import heatmap
 from dfu_lab.inference.predictor import Predictor, resized, to_mask
+from dfu_lab.inference.wounds import close_ups
 from dfu_lab.progress import attempted, progress, threaded
-from dfu_lab.reports.overlays import heat_overlay, outlined
+from dfu_lab.reports.overlays import heat_overlay, overlay
+from dfu_lab.runs.models import Model
 from dfu_lab.scoring.overlap import count_ulcers
 
 COLUMNS = ("id", "image", "status", "ulcer_count", "ulcer_area_pixels", "ulcer_area_share", "height", "width")
@@ -25,67 +29,97 @@ BATCH_PIXELS = 1 << 20  # Photos go to the predictor together, so that their win
 
 @dataclass
 class Photo:
-    """A photo on its way through. `pixels` holds it at each predictor's working size."""
+    """A photo on its way through. `pixels` holds it at each predictor's working size; None is its own."""
 
     id: str
     path: Path
-    size: tuple[int, int]
+    size: Size
     pixels: dict[int | None, np.ndarray]
     maps: list[np.ndarray] = field(default_factory=list)
     heats: list[np.ndarray] = field(default_factory=list)
+    mask: np.ndarray | None = None
 
 
 def write_predictions(
-    predictors: Sequence[Predictor], photos: Mapping[str, Path], folder: Path, heatmaps: bool = False
+    model: Model, photos: Mapping[str, Path], folder: Path, heatmaps: bool = False, finder: Model | None = None
 ) -> list[str]:
-    """Write each photo's mask, overlay and row, averaging the predictors. Returns why any could not be read."""
+    """Write each photo's mask, overlay and row. Returns why any could not be read.
+
+    Args:
+        finder: An ulcer model. `model` then sees only a close-up of each wound that it finds.
+    """
     problems: list[str] = []
-    sides = {predictor.longest for predictor in predictors}
+    first = finder or model
+    sides = {predictor.longest for predictor in first.predictors} | ({None} if finder else set())
 
     def read(name: str) -> Photo:
         path = photos[name]
         return Photo(name, path, photo_size(path), {side: read_photo(path, side) for side in sides})
 
     decoded = (photo for _, photo in attempted(read, photos, problems))
-    predicted = (photo for batch in _batches(decoded) for photo in _predict(predictors, batch, heatmaps))
-    min_peak = min(predictor.settings.min_peak for predictor in predictors)
-    written = threaded(partial(_write, folder=folder, min_peak=min_peak), predicted)
+    predicted = (photo for batch in _batches(decoded) for photo in _predict(first.predictors, batch, heatmaps))
+    if finder:
+        predicted = (_look_closer(photo, finder, model) for photo in predicted)
+    written = threaded(partial(_write, folder=folder, model=model), predicted)
     rows = {row["id"]: row for row in progress(written, "Predicting", len(photos))}
     table = [rows.get(name, {"id": name, "image": path, "status": "unreadable"}) for name, path in photos.items()]
-    write_table(folder / "predictions.csv", table, COLUMNS)
+    write_table(folder / "predictions.csv", table, [*COLUMNS, *_share_columns(model)])
+    if model.labels != ULCER:
+        write_label_map(folder, model.labels)
     return problems
 
 
 def _batches(photos: Iterable[Photo]) -> Iterator[list[Photo]]:
     for shapes, alike in itertools.groupby(photos, lambda photo: [each.shape for each in photo.pixels.values()]):
         count = max(1, BATCH_PIXELS // max(height * width for height, width, _ in shapes))
-        while batch := list(itertools.islice(alike, count)):
+        while batch := list(itertools.islice(alike, count)):  # noqa: B031 (each slice takes the next photos)
             yield batch
 
 
 def _predict(predictors: Sequence[Predictor], batch: list[Photo], heatmaps: bool) -> list[Photo]:
     for predictor in predictors:
         pixels = torch.from_numpy(np.stack([photo.pixels[predictor.longest] for photo in batch])).permute(0, 3, 1, 2)
-        for photo, one, found in zip(batch, pixels, predictor.ulcer_maps(pixels), strict=True):
+        for photo, one, found in zip(batch, pixels, predictor.maps(pixels), strict=True):
             photo.maps.append(found)
             if heatmaps:
-                photo.heats.append(heatmap(predictor, one))
+                photo.heats.append(heatmap(predictor, one)[None])
     return batch
 
 
-def _write(photo: Photo, folder: Path, min_peak: float) -> dict[str, object]:
-    mask = to_mask(_mean(photo.maps), photo.size, min_peak)
-    write_mask(folder / "masks" / f"{photo.id}.png", mask)
+def _look_closer(photo: Photo, finder: Model, model: Model) -> Photo:
+    photo.mask = np.zeros(photo.size, np.uint8)
+    for box in close_ups(_mask(photo, finder)):
+        crop = photo.pixels[None][box]
+        pixels = {predictor.longest: scaled(crop, predictor.longest) for predictor in model.predictors}
+        (close_up,) = _predict(model.predictors, [Photo(photo.id, photo.path, crop.shape[:2], pixels)], False)
+        tissues = _mask(close_up, model)
+        np.copyto(photo.mask[box], tissues, where=tissues > 0)
+    return photo
+
+
+def _write(photo: Photo, folder: Path, model: Model) -> dict[str, object]:
+    mask = _mask(photo, model) if photo.mask is None else photo.mask
+    write_mask(folder / "masks" / f"{photo.id}.png", mask, model.labels)
     picture = read_photo(photo.path, min(max(photo.size), OVERLAY_SIDE))
-    write_picture(folder / "overlays" / f"{photo.id}.jpg", outlined(picture, mask))
+    write_picture(folder / "overlays" / f"{photo.id}.jpg", overlay(picture, mask, model.labels))
     if photo.heats:
-        write_picture(folder / "heatmaps" / f"{photo.id}.jpg", heat_overlay(picture, _mean(photo.heats)))
-    area = int(np.count_nonzero(mask))
-    cells = photo.id, photo.path, "ok", count_ulcers(mask), area, area / mask.size, *photo.size
-    return dict(zip(COLUMNS, cells, strict=True))
+        write_picture(folder / "heatmaps" / f"{photo.id}.jpg", heat_overlay(picture, _mean(photo.heats)[0]))
+    wound = mask if model.labels == ULCER else np.isin(mask, model.wound_classes).view(np.uint8)
+    area = int(np.count_nonzero(wound))
+    cells = photo.id, photo.path, "ok", count_ulcers(wound), area, area / mask.size, *photo.size
+    shares = {name: np.count_nonzero(mask == index) / area for name, index in _share_columns(model).items() if area}
+    return dict(zip(COLUMNS, cells, strict=True)) | shares
+
+
+def _share_columns(model: Model) -> dict[str, int]:
+    return {} if model.labels == ULCER else {f"share_{model.labels.names[n]}": n for n in model.wound_classes}
+
+
+def _mask(photo: Photo, model: Model) -> np.ndarray:
+    return to_mask(_mean(photo.maps), photo.size, min(each.settings.min_peak for each in model.predictors))
 
 
 def _mean(maps: Sequence[np.ndarray]) -> np.ndarray:
     """At the largest of their sizes."""
-    height, width = max(each.shape for each in maps)
-    return np.mean([resized(each, (height, width)) for each in maps], axis=0)
+    _, height, width = max(each.shape for each in maps)
+    return np.mean([[resized(plane, (height, width)) for plane in each] for each in maps], axis=0)

@@ -12,8 +12,9 @@ from dfu_lab.errors import refuse
 from dfu_lab.reports.charts import learning_curves
 from dfu_lab.runs.evaluation import Context, Evaluation
 from dfu_lab.runs.folder import RunFolder
-from dfu_lab.runs.models import load_predictor, training_device
+from dfu_lab.runs.models import load_model, training_device
 from dfu_lab.runs.prediction import write_predictions
+from dfu_lab.runs.sources import roots
 
 
 def history(run: RunFolder) -> list[dict[str, float]]:
@@ -26,15 +27,18 @@ def score_run(run: RunFolder) -> Evaluation:
     record, cases = run.record, run.cases()
     split = "test" if record.trial is None and any(case.split == "test" for case in cases) else "val"
     photos = {case.id: case.image for case in cases if case.split == split}
-    refuse(write_predictions([load_predictor(run, training_device(run.settings))], photos, run.predictions))
-    evaluation = Evaluation(_pairs(run, split))
+    refuse(write_predictions(load_model([run], training_device(run.settings)), photos, run.predictions))
+    evaluation = Evaluation(_pairs(run, split), record.labels)
     context = _context(run, [run], split)
-    sizes = {name: [case for case in cases if case.split == name] for name in SPLITS}
+    sizes = {name: [case for case in cases if case.split == name and case.mask] for name in SPLITS}
+    sizes["unlabelled"] = [case for case in cases if not case.mask]
     facts = {
         "Split": "; ".join(f"{name}: {_counted(part)}" for name, part in sizes.items() if part),
         "Data fingerprint": record.data_fingerprint,
         "Weights kept": f"the {run.settings.trainer.keep}, from epoch {record.epoch}",
     }
+    if run.source:
+        facts["Started from"] = str(run.source.path)
     notes = list(context.notes)
     if split == "val":
         notes.append(
@@ -55,14 +59,16 @@ def pool_folds(folder: RunFolder) -> None:
         if all(name in scores for scores in each):
             values = [scores[name]["value"] for scores in each]
             folds[name] = {"mean": statistics.mean(values), "std": statistics.stdev(values), "values": values}
-    evaluation = Evaluation([pair for run in runs for pair in _pairs(run, "test")])
+    evaluation = Evaluation([pair for run in runs for pair in _pairs(run, "test")], folder.record.labels)
     evaluation.write(folder.path, replace(_context(folder, runs, "out-of-fold"), folds=folds))
 
 
 def _pairs(run: RunFolder, split: str) -> list[MaskPair]:
-    seen = set(run.record.seen_before)
+    seen, labels = set(run.record.seen_before), run.record.labels
     return [
-        MaskPair(case.id, case.group, run.predictions / "masks" / f"{case.id}.png", case.image, case.mask)
+        MaskPair(
+            case.id, case.group, run.predictions / "masks" / f"{case.id}.png", case.image, case.mask, labels=labels
+        )
         for case in run.cases()
         if case.split == split and case.mask and case.id not in seen
     ]
@@ -78,7 +84,7 @@ def _context(folder: RunFolder, runs: Sequence[RunFolder], split: str) -> Contex
     return Context(
         title=f"{settings.experiment}, budget {settings.budget}",
         facts={
-            "Data": settings.data.root or f"generated samples of {settings.data.sample_patients} patients",
+            "Data": ", ".join(map(str, roots(settings.data))) if settings.data.root else "generated samples",
             "Network": ", ".join(
                 [settings.network["_target_"].split(".")[-1], *(f"{k}={v}" for k, v in network.items())]
             ),

@@ -12,7 +12,8 @@ from dfu_lab.runs.evaluation import Evaluation
 from dfu_lab.runs.folder import RunFolder
 
 PRIVATE: dict[str, Any] = {"output": True, "init_from": True, "launcher": True, "logger": True, "sweep": True}
-PRIVATE["data"] = {"root", "annotations", "groups"}
+PRIVATE["data"] = {"root", "annotations", "groups", "unlabelled", "layout"}
+PRIVATE["transfer"] = {"root"}
 IMAGES = 8
 
 # By default W&B also takes the host, the command line, the folder, the git state and all console output.
@@ -51,7 +52,7 @@ class Tracker:
         self.run.summary.update({"state": state, "pruned": state == "pruned", **values, **ends})
         asked = self.folder.settings.logger.wandb
         if evaluation and asked and asked.send_images:
-            files = [self.folder.predictions / "overlays" / f"{pair.id}.jpg" for pair, _ in evaluation.cases[:IMAGES]]
+            files = [self.folder.predictions / "overlays" / f"{pair.id}.jpg" for pair in evaluation.pairs[:IMAGES]]
             self.run.log({"overlays": [wandb.Image(read_photo(file)) for file in files]})
 
 

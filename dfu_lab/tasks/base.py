@@ -15,6 +15,7 @@ from lightning import LightningModule
 from torch import Tensor, nn
 
 from dfu_lab.config.training import Inference, Trainer
+from dfu_lab.data.labels import IGNORED
 from dfu_lab.data.module import Batch, PhotoData
 from dfu_lab.errors import UserError
 from dfu_lab.hardware import autocast
@@ -90,7 +91,7 @@ class Task(LightningModule, ABC):
         self._forward = compiled(self._loss, self.device) if self.settings.compile else self._loss
         self._step = CudaGraph(self.learn) if self.settings.cuda_graph else self.learn
         self._optimizer = self.trainer.optimizers[0]
-        self._averaging_rate = torch.ones((), device=self.device)
+        self._averaging_rate, self._unlabelled_weight = torch.ones(2, device=self.device)
         if self.settings.cuda_graph:  # A graph sees a new rate only through a tensor that it captured.
             for group in self._optimizer.param_groups:
                 group["lr"] = torch.zeros((), device=self.device)
@@ -100,11 +101,14 @@ class Task(LightningModule, ABC):
 
     def training_step(self, batch: Batch, batch_idx: int) -> None:
         step = self.current_epoch * self.data.steps_per_epoch + batch_idx
-        factor = self.schedule(step, self.settings.max_epochs * self.data.steps_per_epoch)
+        steps = self.settings.max_epochs * self.data.steps_per_epoch
+        factor = self.schedule(step, steps)
         for group, rate in zip(self._optimizer.param_groups, self._rates, strict=True):
             group["lr"] = group["lr"].fill_(rate * factor) if self.settings.cuda_graph else rate * factor
         # Early weights are soon forgotten, or a short run's average would still hold its random start.
         self._averaging_rate.fill_(1 - min(self.settings.averaging, step / (step + 9)))
+        # The teacher knows nothing at first, so its weight rises over the first half.
+        self._unlabelled_weight.fill_(self.settings.unlabelled_weight * min(1, 2 * step / steps))
         self._losses += self._step(batch.regions)
         self._steps += 1
         if self._steps % STEPS_BETWEEN_CHECKS == 0 or self._steps == self.data.steps_per_epoch:
@@ -114,10 +118,12 @@ class Task(LightningModule, ABC):
 
     def learn(self, regions: Tensor) -> Tensor:
         """One update, with nothing read back from the device. Returns the loss."""
-        images, target = self.data.augment(regions, self.data.sampling.size)
+        images, target = self.data.augment.warped(regions, self.data.sampling.size)
+        if count := self.data.unlabelled_batch:
+            target[-count:] = self._guessed(images[-count:])
         self._optimizer.zero_grad()
         with FastDepthwise() if regions.is_cpu and not self.settings.compile else nullcontext():
-            loss = self._forward(images, target)
+            loss = self._forward(self.data.augment.recoloured(images), target)
         self.manual_backward(loss)
         if self.settings.clip:
             nn.utils.clip_grad_norm_(self.network.parameters(), self.settings.clip, foreach=True)
@@ -131,7 +137,22 @@ class Task(LightningModule, ABC):
     def _loss(self, images: Tensor, target: Tensor) -> Tensor:
         with autocast(self.device, self.settings.precision):
             logits = self.network(normalised(images))
-        return self.loss(logits, target)
+        count = self.data.unlabelled_batch
+        if not count:
+            return self.loss(logits, target)
+        guessed = self.loss(logits[-count:], target[-count:])
+        return self.loss(logits[:-count], target[:-count]) + self._unlabelled_weight * guessed
+
+    @torch.no_grad()
+    def _guessed(self, images: Tensor) -> Tensor:
+        """Mean teacher with confident pseudo-labels (Tarvainen and Valpola, 2017; Sohn et al., 2020).
+
+        The averaged network labels the photos as they are, and the network must agree on them recoloured.
+        """
+        with autocast(self.device, self.settings.precision):
+            logits = self.result(normalised(images))
+        confidence, guess = logits.float().softmax(1).max(1)
+        return guess.masked_fill(confidence < self.settings.unlabelled_confidence, IGNORED)
 
     def on_validation_start(self) -> None:
         self._results = {}

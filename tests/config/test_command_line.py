@@ -47,8 +47,8 @@ def test_paths_arrive_as_typed(path):
 
 
 def test_lists_of_paths(tmp_path):
-    assert compose("run=[a b,'c']", config="predict")["run"][0] == "a b"
-    assert compose("run=a,b", config="predict")["run"] == ["a", "b"]
+    assert compose("run=[a b,'c']", config="predict")["run"] == ["a b", "c"]
+    assert compose("data.root=[a,b]", "budget=quick")["data"]["root"] == ["a", "b"]
     (tmp_path / "a,b").mkdir()
     assert compose(f"run={tmp_path}/a,b", config="predict")["run"] == f"{tmp_path}/a,b"
 

@@ -46,14 +46,14 @@ def test_photos_are_decoded_once_for_any_subset(cases, store, monkeypatch):
 
 def test_an_edited_mask_is_decoded_again(cases, tmp_path):
     case = replace(cases[0], mask=shutil.copy(cases[0].mask, tmp_path / "mask.png"))
-    assert PhotoStore([case], 64).has_ulcer[0]
+    assert PhotoStore([case], 64).has_wound[0]
     write_mask(case.mask, np.zeros_like(read_mask(case.mask)))
-    assert not PhotoStore([case], 64).has_ulcer[0]
+    assert not PhotoStore([case], 64).has_wound[0]
 
 
 def test_crops_favour_ulcers_and_keep_some_background(store):
     def share_with_ulcer(ulcer_share):
-        sampling = RandomCrops(store, np.flatnonzero(store.has_ulcer), (48, 64), ulcer_share)
+        sampling = RandomCrops(store, np.flatnonzero(store.has_wound), (48, 64), ulcer_share)
         places = sampling.places(np.arange(400) % len(sampling), np.random.default_rng(0))
         return store.cut(*places, sampling.size)[:, 3].flatten(1).any(1).float().mean()
 
@@ -82,7 +82,7 @@ def test_warps_move_photo_and_mask_together_and_leave_no_blank(augment):
     regions = torch.full((32, 4, 48 + 2 * rows, 64 + 2 * columns), 100, dtype=torch.uint8)
     regions[:, 3] = 0
     regions[:, :, rows + 10 : rows + 25, columns + 12 : columns + 30] = torch.tensor([200, 200, 200, 1])[:, None, None]
-    images, target = augment(regions, (48, 64))
+    images, target = augment.warped(regions, (48, 64))
     assert images.shape == (32, 3, 48, 64) and images.min() > 99
     assert ((images[:, 0] > 150) != target.bool()).float().mean() < 0.003
     assert len(target.unique(dim=0)) > 1
@@ -90,7 +90,7 @@ def test_warps_move_photo_and_mask_together_and_leave_no_blank(augment):
 
 def test_no_augmentation_changes_nothing(store):
     regions = store.whole([0])
-    images, target = Augment()(regions, regions.shape[2:])
+    images, target = Augment().warped(regions, regions.shape[2:])
     assert torch.equal(images, regions[:, :3].float()) and torch.equal(target, regions[:, 3].long())
 
 

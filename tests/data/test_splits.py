@@ -16,7 +16,7 @@ def clinic(patients, seed=0):
     for patient in range(patients):
         for visit in range(rng.integers(1, 6)):
             cases.append(Case(f"{patient}_{visit}", Path(), group=str(patient)))
-            strata[cases[-1].id] = "rare" if patient % 8 == 0 else "common"
+            strata[cases[-1].id] = ("rare", "common") if patient % 8 == 0 else ("common",)
     return cases, strata
 
 
@@ -38,7 +38,7 @@ def test_folds_hold_out_each_case_once(seed):
     assert sorted(case.id for each in folds for case in each if case.split == "test") == sorted(strata)
     for each in folds:
         assert len({(case.group, case.split) for case in each}) == 60
-        assert {strata[case.id] for case in each if case.split == "test"} == {"rare", "common"}
+        assert {strata[case.id] for case in each if case.split == "test"} == {("rare", "common"), ("common",)}
 
 
 def test_a_supplied_test_set_is_kept_and_stays_out_of_folds():
@@ -55,3 +55,11 @@ def test_three_groups_are_enough_and_two_are_not():
     assert {case.split for case in split(*clinic(3), 0.1, 0.1, 0)} == {"train", "val", "test"}
     with pytest.raises(UserError, match="2 independent groups"):
         split(*clinic(2), 0.1, 0.1, 0)
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize(("holders", "sides"), [(1, {"train"}), (2, {"train", "test"}), (3, {"train", "test", "val"})])
+def test_a_rare_class_is_on_as_many_sides_as_it_can_be(holders, sides, seed):
+    cases, strata = clinic(30, seed)
+    strata |= {f"{patient + 1}_0": ("tendon", "common") for patient in range(holders)}
+    assert {case.split for case in split(cases, strata, 0.1, 0.1, seed) if "tendon" in strata[case.id]} == sides

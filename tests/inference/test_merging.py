@@ -16,7 +16,7 @@ PATCH, STRIDE = (48, 64), (24, 32)
 def by_context(windows):
     """Overlapping windows disagree about a pixel, as a network's do."""
     red = windows[:, 0].float()
-    return ((red - red.mean((1, 2), keepdim=True)) / 20 - 1).sigmoid()
+    return ((red - red.mean((1, 2), keepdim=True)) / 20 - 1).sigmoid()[:, None]
 
 
 def plain_maps(photo, window, stride):
@@ -41,8 +41,8 @@ def test_merges_match_their_definitions_at_any_size(seed):
     coarse = torch.from_numpy(rng.random((2, 3, 5, 5)) ** 3 * 255)
     photos = torch.nn.functional.interpolate(coarse, size, mode="bilinear").byte()
     maps = np.stack([plain_maps(photo, window, stride) for photo in photos])
-    np.testing.assert_allclose(mean_of_windows(by_context, photos, window, stride), np.nanmean(maps, 1), atol=1e-5)
-    np.testing.assert_array_equal(unanimous_vote(by_context, photos, window, stride), np.nanmin(maps, 1) > 0.5)
+    np.testing.assert_allclose(mean_of_windows(by_context, photos, window, stride)[:, 0], np.nanmean(maps, 1), atol=1e-5)
+    np.testing.assert_array_equal(unanimous_vote(by_context, photos, window, stride)[:, 0], np.nanmin(maps, 1) > 0.5)
 
 
 def test_a_real_network_votes_the_same_with_far_fewer_windows(trained, samples):
@@ -66,8 +66,8 @@ def test_regions_that_are_never_sure_are_dropped():
     found = np.zeros((8, 8), np.float32)
     found[:2, :2] = found[5:, 5:] = 0.7
     found[7, 7] = 0.99
-    assert to_mask(found, (8, 8), min_peak=0).sum() == 13
-    assert to_mask(found, (8, 8), min_peak=0.95).sum() == 9
+    assert to_mask(found[None], (8, 8), min_peak=0).sum() == 13
+    assert to_mask(found[None], (8, 8), min_peak=0.95).sum() == 9
 
 
 def test_the_heatmap_is_hotter_on_predicted_ulcers(trained, samples):
@@ -75,7 +75,7 @@ def test_the_heatmap_is_hotter_on_predicted_ulcers(trained, samples):
     inside, outside = [], []
     for path in find_photos(samples / "images")[:8]:
         photo = torch.from_numpy(read_photo(path, predictor.longest)).permute(2, 0, 1)
-        heat, ulcer = heatmap(predictor, photo), predictor.ulcer_maps(photo[None])[0] > 0.5
+        heat, ulcer = heatmap(predictor, photo), predictor.maps(photo[None])[0, 0] > 0.5
         inside += heat[ulcer].tolist()
         outside += heat[~ulcer].tolist()
     assert np.mean(inside) > 2 * np.mean(outside)

@@ -30,14 +30,14 @@ def test_two_ranks_score_an_odd_validation_set_exactly_as_one(trained, tmp_path,
     monkeypatch.setenv("SLURM_NTASKS", "1")
     monkeypatch.setenv("SLURM_JOB_NAME", "job")
     # At this size each photo is a batch of its own, so one rank has to repeat one.
-    words = (f"init_from={trained}", "data.size=840", "data.val=0.18", "data.test=0", "inference=windows")
+    words = (f"init_from={trained}", "data.size=840", "data.val=0.16", "data.test=0", "inference=windows")
     succeed(*TINY, *words, FAULTY, "trainer=ddp", "trainer.max_epochs=1", f"output={tmp_path}")
     run = RunFolder(tmp_path)
     data = build_data(run.settings, run.cases(), PhotoStore(run.cases(), 840))
     batches = [data.validation_batch(number) for number in range(len(data._validation))]
-    assert len(batches) == sum(len(batch.ids) for batch in batches) == 7
+    assert len(batches) == sum(len(batch.ids) for batch in batches) and len(batches) % 2 == 1
 
-    task = build_task(run.settings, blank_network(run.settings).eval(), data)
+    task = build_task(run.settings, blank_network(run.settings, run.record.labels).eval(), data)
     task.network.load_state_dict(safetensors.torch.load_file(run.weights))
     alone = task.summarise([result for batch in batches for result in task.judge(batch)])
     logged = rows(run.metrics)[-1]
@@ -89,7 +89,7 @@ def test_folds_are_pooled_resumed_and_averaged(samples, tmp_path, monkeypatch):
     photo = samples / "images" / f"{max(cases, key=lambda row: int(row['tp']))['id']}.jpg"
     succeed("predict", f"run={folds}", f"input={photo}", "trust=true", f"output={tmp_path / 'out'}")
     pixels = torch.from_numpy(read_photo(photo, 128)).permute(2, 0, 1)[None]
-    maps = [load_predictor(run, torch.device("cpu")).ulcer_maps(pixels)[0] for run in RunFolder(folds).fits()]
+    maps = [load_predictor(run, torch.device("cpu")).maps(pixels)[0] for run in RunFolder(folds).fits()]
     expected = to_mask(np.mean(maps, 0), read_photo(photo).shape[:2], 0)
     assert expected.any()
     np.testing.assert_array_equal(read_prediction(tmp_path / "out/masks" / f"{photo.stem}.png"), expected)

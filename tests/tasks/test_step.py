@@ -1,4 +1,5 @@
 import logging
+from dataclasses import replace
 
 import pytest
 import safetensors.torch
@@ -13,7 +14,7 @@ from dfu_lab.data.store import PhotoStore
 from dfu_lab.runs.fit import build_data, build_task
 from dfu_lab.runs.models import blank_network
 from dfu_lab.tasks.acceleration import compiled
-from dfu_lab.tasks.losses import UlcerLoss
+from dfu_lab.tasks.losses import SegmentationLoss
 from dfu_lab.tasks.schedule import Linear
 from tests.driving import TINY, read_json, rows, succeed
 
@@ -25,8 +26,8 @@ def test_a_step_reads_nothing_back_from_the_device(experiment, samples):
     cases = find_cases(samples)
     store = PhotoStore(cases, 64)
     store.move_to(torch.device("meta"))
-    data = build_data(settings, [case.__class__(case.id, case.image, split="train") for case in cases], store)
-    task = build_task(settings, blank_network(settings), data).to("meta")
+    data = build_data(settings, [replace(case, split="train") for case in cases], store)
+    task = build_task(settings, blank_network(settings, store.labels), data).to("meta")
     task.manual_backward, task._forward = torch.Tensor.backward, task._loss
     task._optimizer, task._averaging_rate = torch.optim.SGD(task.network.parameters()), torch.ones((), device="meta")
     task.settings = task.settings.model_copy(update={"clip": None})
@@ -68,11 +69,18 @@ def test_the_loss():
     torch.manual_seed(0)
     logits, target = torch.randn(3, 2, 8, 8), torch.randint(2, (3, 8, 8))
     weighted = torch.nn.functional.cross_entropy(logits, target, torch.tensor([1.0, 3.0]), reduction="none").mean()
-    torch.testing.assert_close(UlcerLoss(ulcer_weight=3)(logits, target), weighted)
-    loss, right = UlcerLoss(batch_dice=1, image_dice=1), torch.stack([1 - target, target], 1) * 50.0
+    torch.testing.assert_close(SegmentationLoss(ulcer_weight=3)(logits, target), weighted)
+    loss, right = SegmentationLoss(batch_dice=1, image_dice=1), torch.stack([1 - target, target], 1) * 50.0
     assert loss(right, target) < 1e-4 and loss(right, torch.zeros_like(target)) > 2
 
 
 def test_the_schedule():
     assert [Linear(warmup=0.25, final=0)(step, 8) for step in (0, 1, 2, 5)] == [0.5, 1, 1, 0.5]
     assert {Linear()(step, 8) for step in range(8)} == {1}
+
+
+def test_unlabelled_pixels_teach_nothing():
+    logits, target = torch.randn(2, 4, 6, 6, requires_grad=True), torch.randint(4, (2, 6, 6))
+    target[:, :3] = 255
+    SegmentationLoss(batch_dice=1, image_dice=1)(logits, target).backward()
+    assert not logits.grad[:, :, :3].any() and logits.grad[:, :, 3:].all()

@@ -16,6 +16,7 @@ from dfu_lab.errors import UserError
 from dfu_lab.files import atomic
 from dfu_lab.progress import bar
 from dfu_lab.runs.cohort import Cohort
+from dfu_lab.runs.driver import run_fits
 from dfu_lab.runs.folder import RunFolder
 from dfu_lab.runs.launcher import Launcher
 from dfu_lab.runs.sweeps.space import Space
@@ -41,7 +42,7 @@ class Search:
     def prepare(self) -> None:
         """Split the data once, for all trials."""
         if not self.sweep.split.exists():
-            Cohort(self.settings.data, self.settings.init_from).write_split(self.sweep)
+            Cohort(self.settings.data, self.sweep.record.labels, self.settings.init_from).write_split(self.sweep)
 
     def run(self) -> None:
         if self.settings.sweep.prune and not can_prune(self.settings):
@@ -52,6 +53,8 @@ class Search:
                 self.settings.trainer.max_epochs,
             )
         self.prepare()
+        if (stage := self.sweep.first_stage) and not stage.finished:
+            run_fits([stage])
         study = SharedStudy(self.sweep).load()
         done = sum(trial.state.is_finished() for trial in study.trials)
         with bar("Trials", self.settings.sweep.trials, done) as self.shown:
@@ -116,7 +119,7 @@ class Search:
     def _create(self, path: Path, number: int, values: dict) -> None:
         record = self.sweep.record
         facts = {"family": record.id, "data_fingerprint": record.data_fingerprint, "notes": record.notes}
-        run = RunFolder.create(path, self.space.settings(values), "run", trial=number, **facts)
+        run = RunFolder.create(path, self.space.settings(values), "run", trial=number, labels=record.labels, **facts)
         for source, target in (self.sweep.seen, run.seen), (self.sweep.split, run.split):
             with atomic(target) as file:
                 file.write(source.read_bytes())

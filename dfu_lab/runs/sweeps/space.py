@@ -18,7 +18,7 @@ from dfu_lab.errors import UserError, suggestion
 from dfu_lab.files import write_json
 
 # Trials are compared on one split, by one score.
-FIXED = {"data", "fold", "init_from", "output", "budget", "sweep", "launcher", "logger"}
+FIXED = {"data", "fold", "init_from", "output", "budget", "sweep", "launcher", "logger", "transfer"}
 FIXED |= {"trainer.monitor", "trainer.devices", "trainer.num_nodes"}
 FREE = ("data.size", "data.batch_size")
 

@@ -1,1 +1,0 @@
-_target_: dfu_lab.tasks.ulcer.UlcerTask

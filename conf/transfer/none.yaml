@@ -1,0 +1,3 @@
+# @package _global_
+# No first stage.
+transfer: null
