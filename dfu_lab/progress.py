@@ -26,17 +26,10 @@ def beat() -> None:
 
 
 def bar(label: str, total: int | None, initial: int = 0) -> tqdm:
-    """A bar that appears only if the work lasts, and redraws seldom in a log file."""
-    delay, interval = (1, 0.2) if sys.stderr.isatty() else (5, 15)
-    return tqdm(
-        desc=label,
-        total=total,
-        initial=initial,
-        delay=delay,
-        mininterval=interval,
-        maxinterval=60,
-        leave=False,
-    )
+    """A bar that appears only if the work lasts, and is a line now and then in a log file."""
+    line = "{desc}: {n} of {total}, {remaining} left{postfix}\n"
+    style = {"delay": 1} if sys.stderr.isatty() else {"delay": 15, "mininterval": 15, "maxinterval": 60, "bar_format": line}
+    return tqdm(desc=label, total=total, initial=initial, leave=False, **style)
 
 
 def progress(items: Iterable[T], label: str, total: int) -> Iterator[T]:

@@ -5,7 +5,7 @@ data:
   batch_size: ${by_budget:8,8,16}
 inference:
   flips: true
-  min_peak: ${by_budget:0,0.95,0.95}
+  min_peak: 0.9
 trainer:
   max_epochs: ${by_budget:4,10,20}
   steps_per_epoch: ${by_budget:150,1000,400}

@@ -7,11 +7,12 @@ from dfu_lab.data.labels import ULCER, LabelMap
 
 PREDICTED, REFERENCE = (0, 229, 255), (255, 214, 0)  # Cyan and yellow differ from wounds, and for everyone.
 UNLABELLED = (128, 128, 128)
+THICK_FROM = 400  # Pixels of the longer side. On a smaller picture a thick line would hide a small ulcer.
 
 
 def outlined(picture: np.ndarray, predicted: np.ndarray, reference: np.ndarray | None = None) -> np.ndarray:
     """Outlines only, so that the wound itself stays visible."""
-    drawn, thickness = picture.copy(), max(1, round(max(picture.shape) / 400))
+    drawn, thickness = picture.copy(), 1 + (max(picture.shape) >= THICK_FROM)
     for mask, colour in (reference, REFERENCE), (predicted, PREDICTED):
         if mask is not None:
             scale = np.divide(picture.shape[1::-1], mask.shape[::-1])

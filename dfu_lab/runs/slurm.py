@@ -18,6 +18,7 @@ from dfu_lab.runs.ranks import run_ranks
 POLL_SECONDS = 10
 REQUEUES = 20
 GRACE_SECONDS = 90
+SITE = ("SLURM_CONF", "SLURM_CLUSTERS")  # These variables say how to reach the cluster.
 
 
 class Rank(submitit.helpers.Checkpointable):
@@ -60,9 +61,11 @@ def run_job(run: RunFolder, settings: Slurm, stop: threading.Event) -> None:
         srun_args=["--kill-on-bad-exit=1"],
     )
     run.error.unlink(missing_ok=True)
+    # If this command is itself a job, its allocation must not leak into the new one's.
+    for name in [name for name in list(os.environ) if name.startswith("SLURM_") and not name.startswith(SITE)]:
+        os.environ.pop(name, None)
     try:
-        with submitit.helpers.clean_env():
-            job = executor.submit(Rank(), run.path)
+        job = executor.submit(Rank(), run.path)
     except submitit.core.utils.FailedJobError as error:
         raise UserError(f"SLURM refused the job: {error}. Check the settings under launcher.slurm.") from error
     # Asking the queue works without SLURM's accounting database, which submitit's own states need.
