@@ -15,7 +15,7 @@ from dfu_lab.reports.page import embedded, write_page
 THUMBNAIL = 224
 MOST_PAIRS = 3000  # A section.
 MOST_PHOTOS = 1500
-AGREEING_DICE = 0.995
+AGREEING_DICE = 0.98  # Resampling alone takes this much from one outline.
 
 LEAKS, DISAGREEMENTS, SOURCES, OTHERS = SECTIONS = (
     "Leaks across splits",
