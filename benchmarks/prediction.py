@@ -26,7 +26,9 @@ def vote(bench: Bench, paths) -> None:
     rates, masks, grid = {}, [], (predictor.settings.window, predictor.settings.stride)
     for name, exhaustive in {"every window": True, "only windows that can change the result": False}.items():
         began = time.perf_counter()
-        masks.append(np.concatenate([unanimous_vote(predictor.probabilities, each, *grid, exhaustive) for each in batches]))
+        masks.append(
+            np.concatenate([unanimous_vote(predictor.probabilities, each, *grid, exhaustive) for each in batches])
+        )
         rates[name] = len(photos) / (time.perf_counter() - began)
     compare(f"The vote on {len(photos)} photos; masks identical: {np.array_equal(*masks)}", "photos/s", rates)
 

@@ -15,8 +15,12 @@ def run(bench: Bench) -> None:
         sweep = bench.command("sweep", *FIT, *SEARCH, f"sweep.prune={prune}")
         trials = read_table(sweep.output / "trials.csv", ["state", "value"])
         best = sorted((trial.number("value") for trial in trials if trial["state"] == "COMPLETE"), reverse=True)
+        leaders = ", ".join(f"{value:.3f}" for value in best[:3])
         epochs = sum(len(read_table(file, ["epoch"])) for file in sweep.output.glob("*/metrics.csv"))
-        print(f"  prune={prune}: best {', '.join(f'{value:.3f}' for value in best[:3])}; {epochs} epochs; {sweep.seconds:.0f} s", flush=True)
+        print(
+            f"  prune={prune}: best {leaders}; {epochs} epochs; {sweep.seconds:.0f} s",
+            flush=True,
+        )
 
     alone = statistics.median(bench.command(*FIT, *SHORT, "data.test=0").seconds for _ in range(3))
     one, many = (bench.command("sweep", *FIT, *SHORT, f"sweep.trials={count}").seconds for count in (1, TRIALS))

@@ -87,15 +87,22 @@ class Clock(lightning.Callback):
 
 
 def steps_a_second(module, precision="32", **data):
-    clock, off = Clock(), dict.fromkeys(("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False)
-    trainer = lightning.Trainer(devices=1, max_epochs=1, precision=precision, callbacks=[clock], limit_val_batches=0, benchmark=True, **off)
+    clock, off = (
+        Clock(),
+        dict.fromkeys(("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False),
+    )
+    trainer = lightning.Trainer(
+        devices=1, max_epochs=1, precision=precision, callbacks=[clock], limit_val_batches=0, benchmark=True, **off
+    )
     trainer.fit(module, **data)
     return STEPS // 5 / statistics.median(later - earlier for earlier, later in pairwise(clock.marks))
 
 
 def compose(*overrides):
     budget = f"budget={'full' if GPU else 'quick'}"
-    return checked(Training, Request("train", (budget, f"trainer.steps_per_epoch={WARM_UP + STEPS + 1}", *overrides)).compose())
+    return checked(
+        Training, Request("train", (budget, f"trainer.steps_per_epoch={WARM_UP + STEPS + 1}", *overrides)).compose()
+    )
 
 
 def baseline(cases, settings, precision):
@@ -120,7 +127,9 @@ def run(bench: Bench) -> None:
     for title, overrides in RECIPES.items():
         settings = compose(*overrides)
         precisions = ["bf16-mixed"] if GPU else ["32", "bf16-mixed"][: 1 + has_bfloat16(best_device())]
-        rates = {f"Lightning, albumentations, DataLoader, {each}": baseline(cases, settings, each) for each in precisions}
+        rates = {
+            f"Lightning, albumentations, DataLoader, {each}": baseline(cases, settings, each) for each in precisions
+        }
         rates["dfu_lab"] = ours(cases, settings)
         for count in range(1, len(FASTER) + 1) if GPU else ():
             rates[f"  and {FASTER[count - 1]}"] = ours(cases, compose(*overrides, *FASTER[:count]))

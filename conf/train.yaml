@@ -21,4 +21,5 @@ budget: null  # demo, quick or full. By default demo without data.root; with it,
 seed: 0  # For training only. The split and the sample data follow data.seed.
 fold: null  # A number from 0, or all.
 init_from: null  # A run whose weights to start from.
+lookup: {}  # For tables that other settings refer to. lookup.chosen names each group's option.
 output: null  # By default outputs/<experiment>/<time>.

@@ -58,8 +58,10 @@ def _run(words: list[str], config_dir: Path | None, multirun: bool, show: bool) 
     for word in words:
         if "=" not in word and not word.startswith("~"):
             raise UserError(f"'{word}' is not key=value. Put quotes round a path that has spaces.")
-    if multirun and verb != "train":
-        raise UserError("--multirun works with train only.")
+    if verb == "train" and any(word.lstrip("+").startswith(("sweep=", "sweep.")) for word in words) and not show:
+        raise UserError("These settings are for a sweep. Start the command with the verb: sweep ...")
+    if multirun and verb not in ("train", "sweep"):
+        raise UserError("--multirun works with train and sweep only.")
     request = Request("train" if verb == "sweep" else verb, tuple(words), config_dir)
     if show:
         print(yaml.safe_dump(request.compose(), sort_keys=False, allow_unicode=True))
@@ -84,7 +86,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("-h", "--help", action="store_true", help="show this help")
     parser.add_argument("--version", action="version", version=__version__)
     parser.add_argument("-cd", "--config-dir", metavar="DIR", help="a folder with your own experiment/*.yaml")
-    parser.add_argument("-m", "--multirun", action="store_true", help="train every combination, as in seed=0,1,2")
+    parser.add_argument("-m", "--multirun", action="store_true", help="run every combination, as in seed=0,1,2")
     parser.add_argument("-c", "--cfg", choices=["job"], help="print every setting, and do nothing")
     return parser
 

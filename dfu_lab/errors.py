@@ -8,6 +8,10 @@ class UserError(Exception):
     """A problem with the input. The message names the file or key, and the remedy."""
 
 
+class Outage(UserError):
+    """A problem with the machine, such as a full disk. The same work will succeed once it is mended."""
+
+
 def refuse(problems: Sequence[str]) -> None:
     """Raise one error that lists every problem, if there is any."""
     problems = list(dict.fromkeys(problems))

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 import platformdirs
 
-from dfu_lab.errors import UserError
+from dfu_lab.errors import Outage, UserError
 
 
 @contextmanager
@@ -26,7 +26,7 @@ def atomic(path: Path) -> Iterator[IO[bytes]]:
             os.fsync(file.fileno())
         partial.replace(path)
     except OSError as error:
-        raise UserError(f"{path}: cannot write it ({error.strerror}). Check the disk's free space.") from error
+        raise Outage(f"{path}: cannot write it ({error.strerror}). Check the disk's free space.") from error
     finally:
         partial.unlink(missing_ok=True)
 

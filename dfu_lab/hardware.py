@@ -1,6 +1,11 @@
 """What this machine computes fastest."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
+
+from dfu_lab.errors import UserError
 
 
 def best_device() -> torch.device:
@@ -26,3 +31,14 @@ def describe(device: torch.device, ranks: int) -> str:
     cpu = f"CPU ({torch.get_num_threads()} threads, {torch.backends.cpu.get_cpu_capability()})"
     name = torch.cuda.get_device_name(device) if device.type == "cuda" else cpu
     return name if ranks == 1 else f"{ranks} x {name}"
+
+
+@contextmanager
+def memory_advice(remedy: str) -> Iterator[None]:
+    """Turn running out of GPU or host memory into a message that names the setting to change."""
+    try:
+        yield
+    except (RuntimeError, MemoryError) as error:
+        if isinstance(error, torch.OutOfMemoryError | MemoryError) or "allocate memory" in str(error):
+            raise UserError(f"Out of memory. {remedy}") from error
+        raise

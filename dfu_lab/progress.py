@@ -28,7 +28,9 @@ def beat() -> None:
 def bar(label: str, total: int | None, initial: int = 0) -> tqdm:
     """A bar that appears only if the work lasts, and is a line now and then in a log file."""
     line = "{desc}: {n} of {total}, {remaining} left{postfix}\n"
-    style = {"delay": 1} if sys.stderr.isatty() else {"delay": 15, "mininterval": 15, "maxinterval": 60, "bar_format": line}
+    style = (
+        {"delay": 1} if sys.stderr.isatty() else {"delay": 15, "mininterval": 15, "maxinterval": 60, "bar_format": line}
+    )
     return tqdm(desc=label, total=total, initial=initial, leave=False, **style)
 
 

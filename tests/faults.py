@@ -18,6 +18,8 @@ FAULTY = "task._target_=tests.faults.FaultyTask"
 
 
 class FaultyTask(Segmentation):
+    fault = None
+
     def setup(self, stage):
         super().setup(stage)
         self.folder = Path(self.trainer.callbacks[-1].run.path)

@@ -5,8 +5,8 @@ masks: ulcer  # What the masks show: ulcer or tissue.
 classes: null  # For tissue: names in index order, or name: "#rrggbb". By default from the data's label map.
 ignore: []  # For tissue: the indices, colours or labels that mark unlabelled pixels.
 not_wound: [healthy_skin, skin]  # Classes that do not count towards a wound's area and shares.
-unlabelled: null  # A folder of photos without masks. By default the root's own folder of that name.
-unlabelled_batch: 0  # How many of them to add to each batch.
+unlabelled: null  # A folder of photos without masks, to learn from as well.
+unlabelled_batch: 4  # How many of them to add to each batch.
 sample_patients: 60
 size: 384  # The longer side that photos are scaled to. null keeps each photo's own size.
 batch_size: 8  # For each device.

@@ -2,7 +2,9 @@
 # The DFUC2022 paper's gated patch network and vote, with background patches and a sound split.
 defaults:
   - override /sampling: patches
+  - override /augment: upright
   - override /network: gated_fcn
+  - override /loss: patch_dice
   - override /inference: vote
 
 data:

@@ -7,7 +7,7 @@ from dfu_lab.data.images import find_photos, photo_ids
 from dfu_lab.data.labels import ULCER
 from dfu_lab.data.naming import locate
 from dfu_lab.errors import UserError, refuse
-from dfu_lab.hardware import best_device
+from dfu_lab.hardware import best_device, memory_advice
 from dfu_lab.runs.models import load_model, open_fits
 from dfu_lab.runs.output import check_output, new_output
 from dfu_lab.runs.prediction import write_predictions
@@ -40,6 +40,7 @@ def run(settings: Settings) -> None:
         log.warning("SAMPLE DATA: this model learnt from generated photos. It means nothing on real ones.")
     output = new_output(settings.output, "predict")
     named = dict(zip(photo_ids(photos, settings.input), photos, strict=True))
-    problems = write_predictions(model, named, output, settings.heatmaps, finder)
+    with memory_advice("Lower inference.window in the run's config.yaml, or leave out heatmaps=true."):
+        problems = write_predictions(model, named, output, settings.heatmaps, finder)
     log.info("Predicted %d of %d photos, into %s", len(photos) - len(problems), len(photos), output)
     refuse(problems)

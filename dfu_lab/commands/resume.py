@@ -12,10 +12,11 @@ class Settings(Section):
 
 def run(settings: Settings) -> None:
     folder = RunFolder(settings.run)
-    if folder.record.kind == "sweep":
+    if sweeps := folder.sweeps():
         from dfu_lab.runs.sweeps.search import Search
 
-        Search(folder, settings.trust).run()
+        for search in [Search(sweep, settings.trust) for sweep in sweeps]:
+            search.run()
         return
     for fit in folder.fits():
         RunFolder.open(fit.path, settings.trust)

@@ -6,13 +6,14 @@ from dfu_lab.config.training import Training
 from dfu_lab.runs import driver
 from dfu_lab.runs.folder import RunFolder
 from dfu_lab.runs.output import check_output
+from dfu_lab.runs.preflight import preflight
 
 Settings = Training
 
 
 def run(settings: Training) -> None:
     check_output(settings.output)
-    driver.preflight(settings)
+    preflight(settings)
     with driver.fresh_output(settings) as path:
         driver.introduce(settings, path)
         folder = driver.create(path, settings)
@@ -24,7 +25,7 @@ def run_many(request: Request) -> None:
     jobs = {str(number): checked(Training, job.compose()) for number, job in enumerate(request.expanded())}
     check_output(jobs["0"].output)
     for settings in jobs.values():
-        driver.preflight(settings)
+        preflight(settings)
     with driver.fresh_output(jobs["0"]) as path:
         family = RunFolder.new_id()
         for name, settings in jobs.items():

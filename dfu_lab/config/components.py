@@ -18,6 +18,7 @@ from dfu_lab.config.training import Training
 from dfu_lab.errors import UserError, refuse, suggestion
 
 SECTIONS = ("task", "sampling", "augment", "network", "loss", "optimizer", "scheduler")
+GIVEN = {"store", "photos", "classes", "params"}  # Arguments that come from the code, not from the settings.
 
 
 def factory(settings: Training, section: str) -> partial[Any]:
@@ -36,7 +37,15 @@ def factory(settings: Training, section: str) -> partial[Any]:
         elif key != "_target_" and takes_any:
             arguments[key] = value
         elif key != "_target_":
-            problems.append(f"{section}.{key}: there is no such setting. {suggestion(key, parameters)}")
+            problems.append(f"{section}.{key}: there is no such setting. {suggestion(key, parameters.keys() - GIVEN)}")
+    needed = [
+        name
+        for name, each in parameters.items()
+        if each.default is each.empty and each.kind is each.POSITIONAL_OR_KEYWORD
+    ]
+    problems += [
+        f"{section}.{name} is needed." for name in needed if section != "task" and name not in {*component, *GIVEN}
+    ]
     refuse(problems)
     return partial(target, **arguments)
 

@@ -58,16 +58,20 @@ class Request:
         with _search_path(self.config_dir, overrides) as (folders, overrides), _explained(self):
             search = "hydra.searchpath=[" + ",".join(f'"file://{folder}"' for folder in folders) + "]"
             with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
-                config = hydra.compose(self.config, [search, *overrides], return_hydra_config=True)
+                config = hydra.compose(self.config, [search, *map(_nested_space, overrides)], return_hydra_config=True)
             with open_dict(config):
                 choices = config.pop("hydra").runtime.choices
                 for key, text in paths.items():
+                    if key == "transfer.root" and "transfer=none" in overrides:
+                        continue  # A grid with and without transfer gives its root to every cell.
                     if "." in key and config.get(key.split(".")[0]) is None:
                         raise UserError(f"{key}: there is no such setting with this verb or experiment.")
                     OmegaConf.update(config, key, escaped(_path_value(key, text)), merge=False)
                 if "experiment" in choices:
                     _settle_experiment(config, choices["experiment"])
-            return cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
+                    config.lookup.chosen = escaped(dict(choices))
+            values = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
+            return {key: value for key, value in values.items() if key != "lookup"}
 
 
 def escaped(value: Any) -> Any:
@@ -113,6 +117,16 @@ def _take_paths(overrides: Sequence[str]) -> tuple[dict[str, str], list[str]]:
     paths = {key: value for key, value in map(_split, overrides) if key in PATHS}
     refuse([f"{key} is empty. Give a path, or leave the key out." for key in paths if not paths[key]])
     return paths, [override for override in overrides if _split(override)[0] not in PATHS]
+
+
+def _nested_space(override: str) -> str:
+    """A search space's keys hold dots, which Hydra would take for levels: rewrite an override of one as a mapping."""
+    found = re.fullmatch(r"([+~]*)sweep\.space\.([^=]+?)(?:\.(low|high|log|choices))?(?:=(.*))?", override)
+    if found is None:
+        return override
+    prefix, key, field, value = found.groups()
+    value = "null" if prefix == "~" else f"{{{field}:{value}}}" if field else value
+    return f"++sweep.space={{{key}:{value}}}"
 
 
 def _unquoted(text: str) -> str:
@@ -171,7 +185,7 @@ def _explained(request: Request) -> Iterator[None]:
     """Replace Hydra's errors, whose advice to add `+` would make a misspelt key pass unnoticed."""
     try:
         yield
-    except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
         message = str(error).strip()
         if missing := re.search(r"Could not (?:find|load) '(\w+)/(.+?)'", message):
             group, name = missing.groups()

@@ -38,7 +38,7 @@ class Data(Section):
     ignore: list[Text]
     not_wound: list[Text]
     unlabelled: UserPath | None
-    unlabelled_batch: NonNegativeInt
+    unlabelled_batch: PositiveInt
     sample_patients: PositiveInt
     size: Side | None
     batch_size: PositiveInt
@@ -69,6 +69,7 @@ class Inference(Section):
 class Trainer(Section):
     max_epochs: PositiveInt
     steps_per_epoch: PositiveInt | None
+    repeats: PositiveInt
     monitor: str
     keep: Literal["best", "last"]
     patience: PositiveInt | None
@@ -95,8 +96,11 @@ class Transfer(Section):
     size: Side | None
     max_epochs: PositiveInt
     steps_per_epoch: PositiveInt | None
+    repeats: PositiveInt
+    batch_size: PositiveInt
     sampling: Component
     loss: Component
+    optimizer: Component
 
 
 class Slurm(Section):
@@ -192,14 +196,15 @@ class Training(Section):
         return None if info.data.get("init_from") else transfer
 
     def first_stage(self) -> Self:
-        """The fit that `transfer` asks for: the same network and training, on wound against background."""
+        """The fit that `transfer` asks for: the same network and augmentation, on wound against background."""
         assert self.transfer is not None
         stage = self.transfer
         plain: dict[str, Any] = dict.fromkeys(("annotations", "layout", "classes", "unlabelled", "groups", "thin"))
-        plain |= {"root": stage.root, "size": stage.size, "masks": "ulcer", "ignore": [], "unlabelled_batch": 0}
+        plain |= stage.model_dump(include={"root", "size", "batch_size"})
+        plain |= {"masks": "ulcer", "ignore": []}
         plain["seed"] = self.data.seed + (stage.root is None)  # Other sample patients than the second stage's.
-        length = {"max_epochs": stage.max_epochs, "steps_per_epoch": stage.steps_per_epoch, "monitor": "dataset_dice"}
-        changes = {"sampling": stage.sampling, "loss": stage.loss, "transfer": None, "fold": None}
+        length = stage.model_dump(include={"max_epochs", "steps_per_epoch", "repeats"}) | {"monitor": "dataset_dice"}
+        changes = stage.model_dump(include={"sampling", "loss", "optimizer"}) | {"transfer": None, "fold": None}
         changes |= {"data": self.data.model_copy(update=plain), "trainer": self.trainer.model_copy(update=length)}
         return self.model_copy(update=changes)
 
@@ -209,18 +214,15 @@ class Training(Section):
             raise ValueError(f"fold: there are {self.data.folds} folds (data.folds), counted from 0.")
         if self.data.val + self.data.test >= 1:
             raise ValueError("data.val and data.test leave nothing to train on. Lower them.")
-        if self.data.root is None and (self.data.annotations or self.data.groups):
-            raise ValueError("data.root is needed with data.annotations or data.groups.")
-        if self.data.root is None and (self.data.layout or self.data.unlabelled):
-            raise ValueError("data.root is needed: the folder that holds this data set.")
+        own_files = self.data.layout, self.data.annotations, self.data.groups, self.data.unlabelled
+        if self.data.root is None and any(own_files):
+            raise ValueError("data.root is needed: these data settings do not apply to sample photos.")
         if self.data.masks == "ulcer" and (self.data.classes or self.data.ignore):
             raise ValueError("data.classes and data.ignore are for tissue masks. Use experiment=tissue.")
         if self.data.masks == "tissue" and self.inference.merge == "vote":
             raise ValueError("inference.merge: the vote is for ulcer against background. Use inference=windows.")
-        if self.data.unlabelled and not self.data.unlabelled_batch:
-            raise ValueError("data.unlabelled would go unused. Set data.unlabelled_batch, for example to 4.")
-        if self.data.unlabelled_batch and not self.trainer.averaging:
-            raise ValueError("data.unlabelled_batch: the averaged weights are the teacher. Set trainer.averaging=0.99.")
+        if self.data.unlabelled and not self.trainer.averaging:
+            raise ValueError("data.unlabelled: the averaged weights are the teacher. Set trainer.averaging=0.99.")
         if self.transfer and self.data.root and not self.transfer.root:
             raise ValueError("transfer.root is needed: the ulcer photos and masks for the first stage.")
         if self.trainer.num_nodes > 1 and self.launcher.slurm is None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 import torch.nn.functional as F
+from pydantic import NonNegativeFloat
 from torch import Tensor
 
 from dfu_lab.data.windows import Size
@@ -23,11 +24,11 @@ class Augment:
         tint: The largest relative change of each channel, as under another light.
     """
 
-    turn: float = 0
-    zoom: float = 0
+    turn: NonNegativeFloat = 0
+    zoom: NonNegativeFloat = 0
     mirror: bool = False
-    colour: float = 0
-    tint: float = 0
+    colour: NonNegativeFloat = 0
+    tint: NonNegativeFloat = 0
 
     def margin(self, size: Size) -> Size:
         """The rows and columns needed on each side of a sample, so that no corner is left blank."""

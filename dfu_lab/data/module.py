@@ -32,7 +32,7 @@ class PhotoData(LightningDataModule):
     Args:
         validation: Numbers in the store of the photos to validate on.
         batch_size: For each rank.
-        steps_per_epoch: None makes an epoch one pass over the sampling's items.
+        steps_per_epoch: None makes an epoch `repeats` passes over the sampling's items.
         unlabelled: Numbers in the store of photos without a mask. `unlabelled_batch` of them end each batch.
     """
 
@@ -45,6 +45,7 @@ class PhotoData(LightningDataModule):
         batch_size: int,
         steps_per_epoch: int | None,
         seed: int,
+        repeats: int = 1,
         rank: int = 0,
         ranks: int = 1,
         unlabelled: Sequence[int] = (),
@@ -53,7 +54,7 @@ class PhotoData(LightningDataModule):
         super().__init__()
         self.store, self.sampling, self.augment = store, sampling, augment
         self.batch_size, self.seed, self.rank, self.ranks = batch_size, seed, rank, ranks
-        self.steps_per_epoch = steps_per_epoch or math.ceil(len(sampling) / (batch_size * ranks))
+        self.steps_per_epoch = steps_per_epoch or math.ceil(repeats * len(sampling) / (batch_size * ranks))
         self._unlabelled = RandomCrops(store, unlabelled, sampling.size, ulcer_share=0)
         self.unlabelled_batch = unlabelled_batch if unlabelled else 0
         if sampling.held_out is None:

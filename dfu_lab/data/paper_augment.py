@@ -54,6 +54,7 @@ class PaperAugment(Augment):
         """uint8 `[B, 4, H, W]` of red, green, blue and class to a new one. It depends on `rng` alone."""
         # A pipeline holds its random state, so batches made in different threads must not share one.
         pipeline = self._pipeline()
+        regions = regions.cpu()
         results = torch.empty_like(regions)
         for region, result in zip(regions.numpy(), results.numpy(), strict=True):
             seed = int(rng.integers(2**63))

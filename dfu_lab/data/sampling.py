@@ -1,15 +1,19 @@
 """Where training samples are cut. A sampling has items, each visited once a pass, and a place for each."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import Annotated, NamedTuple, Protocol
 
 import cv2
 import numpy as np
+from pydantic import Field, PositiveInt
 
 from dfu_lab.data.labels import IGNORED
 from dfu_lab.data.store import ANCHORS, PhotoStore
 from dfu_lab.data.windows import Size, grid
 from dfu_lab.errors import UserError
+
+Extent = tuple[PositiveInt, PositiveInt]
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Places(NamedTuple):
@@ -34,9 +38,7 @@ class RandomCrops:
 
     held_out = None
 
-    def __init__(self, store: PhotoStore, photos: Sequence[int], size: Size, ulcer_share: float) -> None:
-        if not 0 <= ulcer_share <= 1:
-            raise UserError(f"sampling.ulcer_share must be from 0 to 1, not {ulcer_share}.")
+    def __init__(self, store: PhotoStore, photos: Sequence[int], size: Extent, ulcer_share: Share) -> None:
         self.store, self.photos, self.size, self.ulcer_share = store, np.asarray(photos), size, ulcer_share
 
     def __len__(self) -> int:
@@ -78,7 +80,11 @@ class GridPatches:
     Ulcer-free windows are never seen, and the two sets overlap within photos.
     """
 
-    def __init__(self, store: PhotoStore, photos: Sequence[int], size: Size, stride: Size, min_ulcer: float) -> None:
+    validates = True
+
+    def __init__(
+        self, store: PhotoStore, photos: Sequence[int], size: Extent, stride: Extent, min_ulcer: Share
+    ) -> None:
         self.size = size
         rows = np.concatenate([self._windows(store, photo, stride) for photo in photos])
         enough = rows[:, 3] >= min_ulcer * size[0] * size[1]

@@ -34,7 +34,9 @@ def fold(cases: Sequence[Case], strata: Strata, number: int, folds: int, val: fl
     return split(marked, strata, val, 0, seed)
 
 
-def _share_out(cases: Sequence[Case], strata: Strata, shares: Sequence[float], seed: int, purpose: str) -> dict[str, int]:
+def _share_out(
+    cases: Sequence[Case], strata: Strata, shares: Sequence[float], seed: int, purpose: str
+) -> dict[str, int]:
     """Each case's part. Groups with the rarest classes go first, each to the part that most lacks what it has."""
     kinds = sorted({kind for case in cases for kind in strata[case.id]})
     # The last column counts every case, so that sizes are balanced too and no part is left empty.

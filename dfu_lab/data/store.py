@@ -8,7 +8,7 @@ import warnings
 import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import astuple
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import cv2
@@ -31,7 +31,9 @@ ANCHORS = 64
 KEPT_DAYS = 30
 BLACK = 24  # The brightest that JPEG ringing makes black padding.
 
-ENTRY = np.dtype([("key", "S24"), ("offset", "i8"), ("size", "i8", 2), ("classes", "?", 256), ("anchors", "i4", (ANCHORS, 2))])
+ENTRY = np.dtype(
+    [("key", "S24"), ("offset", "i8"), ("size", "i8", 2), ("classes", "?", 256), ("anchors", "i4", (ANCHORS, 2))]
+)
 
 
 class PhotoStore:
@@ -52,7 +54,7 @@ class PhotoStore:
     ) -> None:
         """Open a cached store that holds these cases, or decode them. Every problem is reported at once."""
         problems = list(known_problems)
-        keyed = list(attempted(partial(_key, labels=labels), cases, problems))
+        keyed = list(attempted(partial(_key, labels=labels, digest=cache(digest)), cases, problems))
         self.labels, self.keys = labels, [key for _, key in keyed]
         folder = cache_folder(f"photos/{VERSION}-{longest or 'own'}")
         index = _find(folder, self.keys)
@@ -115,8 +117,8 @@ class PhotoStore:
             return torch.from_numpy(np.memmap(self._file, np.int32, "r"))
 
 
-def _key(case: Case, labels: LabelMap) -> str:
-    # The id counts because one annotation file outlines many photos.
+def _key(case: Case, labels: LabelMap, digest: Callable[[Path], str]) -> str:
+    # One annotation file may outline many photos, so its digest is cached and the id counts too.
     return fingerprint([digest(case.image), case.mask and digest(case.mask), case.id, astuple(labels)])
 
 
@@ -146,7 +148,9 @@ def _decode(keyed: Sequence[tuple[Case, str]], read: Callable, index: Path, prob
 def _read(case: Case, longest: int | None, labels: LabelMap) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A case's pixels, which of the 256 class indices its mask holds, and its anchors."""
     if case.mask is None:
-        photo = scaled(_trimmed(read_photo(case.image, longest and min(max(photo_size(case.image)), 4 * longest))), longest)
+        photo = scaled(
+            _trimmed(read_photo(case.image, longest and min(max(photo_size(case.image)), 4 * longest))), longest
+        )
         mask = np.full(photo.shape[:2], IGNORED, np.uint8)
     else:
         photo, mask = read_photo(case.image, longest), read_mask(case.mask, case.image, labels)
@@ -171,7 +175,7 @@ def _anchors(mask: np.ndarray, classes: np.ndarray) -> np.ndarray:
     rng = np.random.default_rng(0)
     places = [found for index in classes if len(found := np.flatnonzero(mask == index))] or [np.array([mask.size // 2])]
     chosen = np.column_stack([rng.choice(found, ANCHORS) for found in places]).ravel()[:ANCHORS]
-    return np.column_stack([chosen % mask.shape[1], chosen // mask.shape[1]])
+    return np.column_stack(np.unravel_index(chosen, mask.shape)[::-1])
 
 
 def _drop_unused(root: Path) -> None:

@@ -27,6 +27,7 @@ def mean_of_windows(classify: Classify, photos: Tensor, window: Size, stride: Si
         total = np.zeros((len(found), *covers.shape), np.float32) if total is None else total
         total[:, *place] += found
         covers[place] += 1
+    assert total is not None
     return np.swapaxes(total / covers, 0, 1)
 
 

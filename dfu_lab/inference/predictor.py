@@ -58,7 +58,7 @@ class Predictor:
 
 
 def to_mask(found: np.ndarray, size: Size, min_peak: float) -> np.ndarray:
-    """Each pixel's likeliest class at `size`, without regions that nowhere are `min_peak` sure of not being background."""
+    """Each pixel's likeliest class at `size`. A region whose probability nowhere reaches `min_peak` is dropped."""
     if min_peak > 0.5:
         foreground = found.sum(0)
         _, regions = cv2.connectedComponents((foreground > 0.5).view(np.uint8))

@@ -28,7 +28,9 @@ def overlay(picture: np.ndarray, mask: np.ndarray, labels: LabelMap) -> np.ndarr
         return outlined(picture, mask)
     classes = cv2.resize(mask, picture.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     colours = np.array([*labels.colours, *[UNLABELLED] * (256 - len(labels.colours))], np.uint8)
-    return np.where(classes[..., None] > 0, cv2.addWeighted(picture, 0.55, colours[classes], 0.45, 0), picture)
+    return np.where(
+        classes[..., None] > 0, cv2.addWeighted(picture, 0.55, colours[classes.astype(np.uint8)], 0.45, 0), picture
+    )
 
 
 def compared(picture: np.ndarray, predicted: np.ndarray, reference: np.ndarray, labels: LabelMap) -> np.ndarray:

@@ -24,6 +24,8 @@ from dfu_lab.runs.sources import labelled_cases, unlabelled_cases
 
 log = logging.getLogger(__name__)
 
+AUDITED = "group_"  # How the names of the audit's groups start.
+
 
 class Cohort:
     """The slow work is done once here, and then serves every fold or seed.
@@ -32,7 +34,7 @@ class Cohort:
         barred: For a first stage, the second's held-out photos. No photo of their feet is used.
     """
 
-    def __init__(self, data: Data, labels: LabelMap, init_from: Path | None, barred: Sequence[Seen] = ()) -> None:
+    def __init__(self, data: Data, labels: LabelMap, init_from: Path | None, barred: Sequence[Case] = ()) -> None:
         self.data, self.labels, self.init_from, self.barred = data, labels, init_from, barred
         unpaired: list[str] = []
         labelled = labelled_cases(data, labels, unpaired)
@@ -49,15 +51,19 @@ class Cohort:
         self.earlier = _read_seen(RunFolder(init_from)) if init_from else []
         self.has_patients = all(case.group for case in labelled)
         # Patients say which feet are the same, though not which photo was filed twice. Samples have no copies.
-        method = "copies" if self.has_patients and data.grouping == "all" else data.grouping
-        self.kinship = Kinship.of(cases, method if data.root else "none", barred or self.earlier)
-        cases = [replace(case, group=case.group or f"group_{self.kinship.foot[case.id]:05}") for case in cases]
+        all_known = self.has_patients and len(labelled) == len(cases) and not barred and not self.earlier
+        method = "copies" if all_known and data.grouping == "all" else data.grouping
+        self.kinship = Kinship.of(cases, method if data.root else "none", _as_seen(barred) or self.earlier)
+        cases = [replace(case, group=case.group or f"{AUDITED}{self.kinship.foot[case.id]:05}") for case in cases]
         self.labelled = [case if data.keep_split else replace(case, split="") for case in cases if case.mask]
         self.unlabelled = [case for case in cases if not case.mask]
 
     def write_split(self, run: RunFolder) -> None:
         """Record what the run will see. `split.csv` comes last, and marks the run as prepared."""
-        cases, left_out, notes = self._choose(run.settings.fold)
+        # In a fold, the data's own test set is unused. It is guarded all the same, to be predicted later.
+        fold = run.settings.fold
+        reserved = [case for case in self.labelled if case.split == "test" and fold is not None]
+        cases, left_out, notes = self._choose(fold, reserved)
         seen_before = self.kinship.seen_before(cases)
         if seen_before and len(seen_before) == sum(case.split == "test" for case in cases):
             raise UserError(
@@ -73,7 +79,7 @@ class Cohort:
         seen = [*self.earlier, *_as_seen([case for case in cases if case.split != "test"])]
         if stage := run.first_stage:
             if not stage.split.exists():
-                held_out = _as_seen([case for case in cases if case.split != "train"])
+                held_out = [case for case in cases if case.split != "train"] + reserved
                 Cohort(stage.settings.data, ULCER, None, held_out).write_split(stage)
             seen += _read_seen(stage)
             notes += [f"First stage: {note}" for note in stage.record.notes if "left out" in note]
@@ -85,16 +91,16 @@ class Cohort:
         )
         write_manifest(run.split, cases)
 
-    def _choose(self, fold: object) -> tuple[list[Case], list[Case], list[str]]:
+    def _choose(self, fold: object, reserved: list[Case]) -> tuple[list[Case], list[Case], list[str]]:
         """The cases with their splits; those left out, each with its reason; and a note on each reason."""
         data, kinship = self.data, self.kinship
         if isinstance(fold, int):
             cases = splits.fold(self.labelled, self.strata, fold, data.folds, data.val, data.seed)
         else:
             cases = splits.split(self.labelled, self.strata, data.val, data.test, data.seed)
-        cases += self.unlabelled
+        cases += [*self.unlabelled, *reserved]
         filters = {
-            "photos of the second stage's held-out feet": kinship.without_seen_feet if self.barred else list,
+            "photos of the second stage's held-out feet": self._without_barred,
             "copies and crops of held-out photos": kinship.without_copies,
             "unlabelled photos of held-out feet": kinship.without_unlabelled_kin,
             "similar photos, by data.thin": self._thinned,
@@ -109,7 +115,13 @@ class Cohort:
             cases = kept
         if not any(case.split == "train" and case.mask for case in cases):
             raise UserError(f"data.root: {data.root} leaves no photo to train on. {' '.join(notes)}")
-        return cases, left_out, notes
+        return cases[: len(cases) - len(reserved)], left_out, notes
+
+    def _without_barred(self, cases: Sequence[Case]) -> list[Case]:
+        """By the audit, and by patient where both stages name theirs."""
+        patients = {case.group.split("/")[-1] for case in self.barred if not case.group.startswith(AUDITED)}
+        others = [case for case in cases if case.group.split("/")[-1] not in patients or self.data.root is None]
+        return self.kinship.without_seen_feet(others) if self.barred else others
 
     def _thinned(self, cases: Sequence[Case]) -> list[Case]:
         if self.data.thin is None:

@@ -1,55 +1,24 @@
 """From settings to finished folders. `train` and `resume` take the same steps, and skip those already done."""
 
 import logging
-import os
 import queue
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from dfu_lab.config.components import check_components, factory
 from dfu_lab.config.training import Training
-from dfu_lab.errors import UserError, refuse, suggestion
+from dfu_lab.errors import UserError, refuse
 from dfu_lab.progress import bar
 from dfu_lab.runs.cohort import Cohort
 from dfu_lab.runs.evaluation import SAMPLE_NOTICE, announce
 from dfu_lab.runs.folder import RunFolder
 from dfu_lab.runs.launcher import Launcher
-from dfu_lab.runs.models import starting_network, training_device
 from dfu_lab.runs.output import new_output
+from dfu_lab.runs.preflight import check_validation
 from dfu_lab.runs.results import pool_folds
-from dfu_lab.runs.sources import data_labels
-from dfu_lab.runs.tracking import check_login
-from dfu_lab.scoring.schemes import scheme_for
 
 log = logging.getLogger(__name__)
-
-
-def preflight(settings: Training) -> None:
-    """Find what is wrong with the settings before any data is read. Pretrained weights are fetched here."""
-    if int(os.environ.get("SLURM_STEP_NUM_TASKS", 1)) > 1 or int(os.environ.get("WORLD_SIZE", 1)) > 1:
-        raise UserError(
-            "This command was started once for each process, but it starts its ranks itself. "
-            "Run it once, without srun or torchrun, with trainer=ddp trainer.devices=N."
-        )
-    check_components(settings)
-    labels, monitor = data_labels(settings.data), settings.trainer.monitor
-    if monitor not in scheme_for(labels).curves:
-        raise UserError(
-            f"trainer.monitor: there is no '{monitor}' for these masks. {suggestion(monitor, scheme_for(labels).curves)}"
-        )
-    if settings.launcher.slurm is None:
-        training_device(settings)
-    check_login(settings)
-    source = RunFolder(settings.init_from) if settings.init_from else None
-    parameters = starting_network(settings, labels, source).parameters()
-    if settings.transfer:
-        check_components(settings.first_stage())
-    try:
-        factory(settings, "optimizer")(parameters)
-    except ValueError as error:
-        raise UserError(f"optimizer: {error}.") from error
 
 
 def introduce(settings: Training, path: Path) -> None:
@@ -94,6 +63,7 @@ def prepare(folder: RunFolder) -> None:
             if cohort is None or (cohort.data, cohort.init_from) != (data, init_from):
                 cohort = Cohort(data, run.record.labels, init_from)
             cohort.write_split(run)
+            check_validation(run)
 
 
 def complete(folder: RunFolder) -> None:

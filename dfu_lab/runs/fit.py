@@ -15,10 +15,10 @@ from dfu_lab.config.training import Training
 from dfu_lab.data.cases import Case
 from dfu_lab.data.module import PhotoData
 from dfu_lab.data.store import PhotoStore
-from dfu_lab.errors import UserError
-from dfu_lab.hardware import describe
+from dfu_lab.errors import Outage, UserError
+from dfu_lab.hardware import describe, memory_advice
 from dfu_lab.runs.epochs import AtomicCheckpoints, Epochs, PlainSigterm, Progress
-from dfu_lab.runs.folder import RunFolder
+from dfu_lab.runs.folder import FIRST_STAGE, RunFolder
 from dfu_lab.runs.models import blank_network, starting_network, training_device, write_weights
 from dfu_lab.runs.results import score_run
 from dfu_lab.runs.tracking import tracked
@@ -31,7 +31,8 @@ RESIDENT_SHARE = 0.4  # Of the GPU's free memory, for the photos. The rest is fo
 
 def fit(run: RunFolder, rank: int = 0, should_prune: Callable[[int, float], bool] | None = None) -> None:
     """Every rank trains. Rank 0 alone writes, and goes on to score."""
-    with tracked(run, rank) as tracker, _memory_advice():
+    batch_key = "transfer.batch_size" if run.path.name == FIRST_STAGE else "data.batch_size"
+    with tracked(run, rank) as tracker, _batch_advice(batch_key):
         epochs = Epochs(run, should_prune, tracker.log_epoch)
         if run.checkpoint.exists():
             epochs.load_state_dict(_read_checkpoint(run)["callbacks"][epochs.state_key])
@@ -58,6 +59,7 @@ def build_data(settings: Training, cases: Sequence[Case], store: PhotoStore, ran
         settings.data.batch_size,
         settings.trainer.steps_per_epoch,
         settings.seed,
+        settings.trainer.repeats,
         rank,
         settings.trainer.ranks,
         [n for n, case in enumerate(cases) if not case.mask],
@@ -73,24 +75,17 @@ def build_task(settings: Training, network: torch.nn.Module, data: PhotoData) ->
 
 def _train(run: RunFolder, epochs: Epochs, rank: int) -> None:
     settings, cases, device = run.settings, run.cases(), training_device(run.settings)
-    store = PhotoStore(cases, settings.data.size, run.record.labels)
+    try:
+        store = PhotoStore(cases, settings.data.size, run.record.labels)
+    except UserError as error:  # These very files were read when the run was prepared.
+        raise Outage(str(error)) from error
     if store.fingerprint != run.record.data_fingerprint:
-        raise UserError(
-            f"{run.split}: its photos or masks have changed since the run began. Restore them, or train anew."
-        )
+        raise Outage(f"{run.split}: its photos or masks have changed since the run began. Restore them, or train anew.")
     if device.type == "cuda":
-        if torch.cuda.device_count() < settings.trainer.devices:
-            raise UserError(
-                f"trainer.devices={settings.trainer.devices}, but only {torch.cuda.device_count()} GPUs are visible."
-            )
         device = torch.device("cuda", rank % settings.trainer.devices)
         if settings.trainer.resident and store.bytes < RESIDENT_SHARE * torch.cuda.mem_get_info(device)[0]:
             store.move_to(device)
     data = build_data(settings, cases, store, rank)
-    if not data.validates and (settings.trainer.keep == "best" or settings.trainer.patience or epochs.should_prune):
-        raise UserError(
-            "data.val=0 leaves nothing for trainer.keep=best, trainer.patience or a sweep to go by. Raise it."
-        )
     network = (
         blank_network(settings, store.labels)
         if epochs.history
@@ -141,10 +136,11 @@ def _quiet_lightning() -> Iterator[None]:
 
 
 @contextmanager
-def _memory_advice() -> Iterator[None]:
-    try:
-        yield
-    except (RuntimeError, MemoryError) as error:
-        if isinstance(error, torch.OutOfMemoryError | MemoryError) or "allocate memory" in str(error):
-            raise UserError("Out of memory. Lower data.batch_size, or else sampling.size or data.size.") from error
-        raise
+def _batch_advice(key: str) -> Iterator[None]:
+    with memory_advice(f"Lower {key}, or else sampling.size or data.size."):
+        try:
+            yield
+        except ValueError as error:
+            if "more than 1 value per channel" in str(error):
+                raise UserError(f"This network's batch normalisation needs two samples. Raise {key}.") from error
+            raise

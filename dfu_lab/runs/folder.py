@@ -27,6 +27,7 @@ from dfu_lab.files import write_json, write_text
 from dfu_lab.runs.sources import data_labels
 
 FORMAT = 1
+FAILED = "The fit failed. "  # How error.txt starts, unless the machine was at fault or nothing could be written.
 FIRST_STAGE = "stage_1"
 PACKAGES = ("torch", "lightning", "timm", "segmentation-models-pytorch", "numpy", "pillow", "hydra-core")
 
@@ -177,6 +178,10 @@ class RunFolder:
 
     def members(self) -> list["RunFolder"]:
         return [RunFolder(self.path / name) for name in self.record.members]
+
+    def sweeps(self) -> list["RunFolder"]:
+        """This sweep, or those of this multirun."""
+        return [run for run in [self, *self.members()] if run.record.kind == "sweep"]
 
     def fits(self) -> list["RunFolder"]:
         """The single runs in this folder, however deep."""

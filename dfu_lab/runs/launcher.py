@@ -10,8 +10,8 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 import torch
 
 from dfu_lab.config.training import Training
-from dfu_lab.errors import UserError
-from dfu_lab.runs.folder import RunFolder
+from dfu_lab.errors import Outage, UserError
+from dfu_lab.runs.folder import FAILED, RunFolder
 from dfu_lab.runs.ranks import run_ranks
 
 ATTEMPTS = 3  # A fit that is cut off is started again, but the system also kills one that takes all the memory.
@@ -50,7 +50,7 @@ class Launcher:
                 self.stop.set()
 
     def run(self, run: RunFolder, slot: int, quiet: bool) -> str | None:
-        """Take a prepared run to its end. Returns None, or why it failed."""
+        """Take a prepared run to its end. Returns None, or why it failed. A fault of the machine is raised."""
         for _ in range(ATTEMPTS):
             if self.stop.is_set():
                 raise Stopped
@@ -67,8 +67,15 @@ class Launcher:
             if self.stop.is_set():
                 raise Stopped
             if run.error.exists():
-                return run.error.read_text("utf-8") or "It failed, and could not write why. Is the disk full?"
-        return f"It was killed {ATTEMPTS} times, as happens when memory runs out. Lower data.batch_size."
+                message = run.error.read_text("utf-8")
+                if not message.startswith(FAILED):
+                    raise Outage(
+                        f"{message or f'{run.path}: cannot write there. Is the disk full?'} Then use `resume`."
+                    )
+                return message.removeprefix(FAILED)
+        if self.slurm and not (run.path / "log.txt").exists():
+            raise Outage(f"{run.path}: its job ended {ATTEMPTS} times without starting the fit. See slurm/*.err there.")
+        return f"It was killed from outside {ATTEMPTS} times. If memory ran out, lower data.batch_size."
 
     def environments(self, settings: Training, slot: int) -> list[dict[str, str]]:
         """The variables that tell each rank who it is and what it may use."""
@@ -79,8 +86,6 @@ class Launcher:
         shared["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
         shared["OMP_NUM_THREADS"] = str(max(1, torch.get_num_threads() // (self.workers * devices)))
         if self.gpus:
-            if devices > len(self.gpus):
-                raise UserError(f"trainer.devices={devices}, but only {len(self.gpus)} GPUs are visible. Lower it.")
             own = [self.gpus[(slot * devices + rank) % len(self.gpus)] for rank in range(devices)]
             shared["CUDA_VISIBLE_DEVICES"] = ",".join(own)
         return [shared | {"RANK": str(rank), "LOCAL_RANK": str(rank)} for rank in range(devices)]

@@ -103,7 +103,7 @@ def load_model(runs: Sequence[RunFolder], device: torch.device, flips: bool | No
 def open_fits(paths: Sequence[Path], trust: bool) -> list[RunFolder]:
     """The runs to average: each path is a run, a set of folds or a multirun."""
     folders = [RunFolder(path) for path in paths]
-    sweeps = [folder.path for folder in folders if folder.record.kind == "sweep"]
+    sweeps = [sweep.path for folder in folders for sweep in folder.sweeps()]
     refuse([f"{path}: this is a sweep. Name one of its trials, or train with its best.yaml." for path in sweeps])
     return [RunFolder.open(fit.path, trust) for folder in folders for fit in folder.fits()]
 

@@ -72,7 +72,7 @@ def write_predictions(
 def _batches(photos: Iterable[Photo]) -> Iterator[list[Photo]]:
     for shapes, alike in itertools.groupby(photos, lambda photo: [each.shape for each in photo.pixels.values()]):
         count = max(1, BATCH_PIXELS // max(height * width for height, width, _ in shapes))
-        while batch := list(itertools.islice(alike, count)):  # noqa: B031 (each slice takes the next photos)
+        while batch := list(itertools.islice(alike, count)):
             yield batch
 
 

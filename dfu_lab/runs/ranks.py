@@ -12,7 +12,7 @@ from typing import IO
 
 from dfu_lab.files import write_text
 from dfu_lab.progress import HEARTBEAT
-from dfu_lab.runs.folder import RunFolder
+from dfu_lab.runs.folder import FAILED, RunFolder
 
 POLL_SECONDS = 0.05
 START_SECONDS = 300  # Imports from a busy cluster's disk can take minutes, and give no heartbeat.
@@ -41,13 +41,13 @@ def run_ranks(run: RunFolder, ranks: Sequence[Mapping[str, str]], quiet: bool, s
             if (latest := heartbeat.stat().st_mtime_ns) != beat:
                 beat, deadline = latest, time.monotonic() + patience
             if time.monotonic() > deadline:
-                write_text(run.error, f"It hung: no progress for {patience:g} s (launcher.stall_seconds).")
+                write_text(run.error, f"{FAILED}It hung: no progress for {patience:g} s (launcher.stall_seconds).")
                 return
         codes = [worker.poll() for worker in workers]
     if any(code == -getattr(signal, name) for code in codes for name in FROM_OUTSIDE):
         run.error.unlink(missing_ok=True)  # What the other ranks wrote is only that they lost this one.
     elif any(codes) and not run.error.exists():
-        write_text(run.error, f"It crashed with exit status {next(code for code in codes if code)}.")
+        write_text(run.error, f"{FAILED}It crashed with exit status {next(code for code in codes if code)}.")
 
 
 def _start(

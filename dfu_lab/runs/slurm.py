@@ -1,7 +1,6 @@
 """A fit as a SLURM job, through submitit: a task a rank, requeued after pre-emption or a time limit."""
 
 import os
-import shutil
 import subprocess
 import threading
 import time
@@ -43,8 +42,6 @@ class Rank(submitit.helpers.Checkpointable):
 
 def run_job(run: RunFolder, settings: Slurm, stop: threading.Event) -> None:
     """Submit the fit and wait for the job to end. If `stop` is set first, it is cancelled."""
-    if shutil.which("sbatch") is None:
-        raise UserError("launcher=slurm: there is no sbatch here. Run this on the cluster's login node.")
     trainer = run.settings.trainer
     executor = submitit.SlurmExecutor(run.path / "slurm", max_num_timeout=REQUEUES)
     executor.update_parameters(

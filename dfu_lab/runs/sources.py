@@ -10,7 +10,6 @@ from dfu_lab.data.images import find_photos, photo_ids
 from dfu_lab.data.labels import ULCER, LabelMap, label_map
 from dfu_lab.data.layouts import find_cases
 from dfu_lab.data.named_layout import named_cases
-from dfu_lab.data.naming import split_named
 from dfu_lab.data.samples import sample_folder
 from dfu_lab.data.tables import read_table, table_path
 from dfu_lab.errors import refuse
@@ -32,7 +31,9 @@ def labelled_cases(data: Data, labels: LabelMap, unpaired: list[str]) -> list[Ca
     cases = []
     for name, root in zip(photo_ids(folders, Path(folders[0].anchor)), folders, strict=True):
         if layout:
-            found = named_cases(root, layout.images, layout.masks, layout.lists, unpaired)
+            found = named_cases(
+                root, layout.images, layout.masks, {str(name): file for name, file in layout.lists.items()}, unpaired
+            )
         else:
             found = find_cases(root, data.annotations, unpaired, labels=labels)
         if len(folders) > 1:
@@ -44,15 +45,10 @@ def labelled_cases(data: Data, labels: LabelMap, unpaired: list[str]) -> list[Ca
 
 
 def unlabelled_cases(data: Data) -> list[Case]:
-    """The photos in `data.unlabelled`, or else in a root's folder of that name. None if training would not use them."""
-    if not data.unlabelled_batch:
+    if data.unlabelled is None:
         return []
-    inside = (folder for root in roots(data) if root.is_dir() for folder in sorted(root.iterdir()) if folder.is_dir())
-    folders = (
-        [data.unlabelled] if data.unlabelled else [each for each in inside if split_named(each.name) == "unlabelled"]
-    )
-    photos = [photo for folder in folders for photo in find_photos(folder)]
-    ids = photo_ids(photos, folders[0]) if photos else []
+    photos = find_photos(data.unlabelled)
+    ids = photo_ids(photos, data.unlabelled)
     return [Case(f"unlabelled/{name}", photo, split="train") for name, photo in zip(ids, photos, strict=True)]
 
 

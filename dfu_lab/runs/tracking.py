@@ -7,7 +7,7 @@ from typing import Any
 
 from dfu_lab.config.training import Training
 from dfu_lab.data.images import read_photo
-from dfu_lab.errors import UserError
+from dfu_lab.errors import Outage, UserError
 from dfu_lab.runs.evaluation import Evaluation
 from dfu_lab.runs.folder import RunFolder
 
@@ -101,7 +101,7 @@ def tracked(folder: RunFolder, rank: int) -> Iterator[Tracker]:
             settings=wandb.Settings(**DISCREET),
         )
     except wandb.Error as error:
-        raise UserError(f"logger=wandb: {error} Or add logger.wandb.offline=true.") from error
+        raise Outage(f"logger=wandb: {error} Or add logger.wandb.offline=true.") from error
     try:
         yield Tracker(folder, run)
     except BaseException:

@@ -9,8 +9,8 @@ import traceback
 from contextlib import suppress
 from pathlib import Path
 
-from dfu_lab.errors import UserError
-from dfu_lab.runs.folder import RunFolder
+from dfu_lab.errors import Outage, UserError
+from dfu_lab.runs.folder import FAILED, RunFolder
 
 
 def main(run: RunFolder) -> int:
@@ -24,6 +24,8 @@ def main(run: RunFolder) -> int:
             traceback.print_exc()
         # The first rank to fail knows the cause. The others only lose their connection to it.
         with suppress(OSError), run.error.open("x", encoding="utf-8") as file:
+            outage = isinstance(error, Outage | OSError) or isinstance(error.__cause__, OSError)
+            file.write("" if outage else FAILED)
             file.write(str(error) if expected else f"{type(error).__name__}: {error}")
         return 1
     return 0

@@ -55,7 +55,9 @@ class TissueScheme:
     def count(self, predicted: np.ndarray, reference: np.ndarray) -> np.ndarray:
         """Pixels that the reference leaves unlabelled are not counted. Unlabelled in a prediction is background."""
         pairs = reference.astype(np.uint16) << 8 | np.where(predicted == IGNORED, 0, predicted)
-        return np.bincount(pairs.ravel(), minlength=1 << 16).reshape(256, 256)[: len(self.names), : len(self.names)].copy()
+        return (
+            np.bincount(pairs.ravel(), minlength=1 << 16).reshape(256, 256)[: len(self.names), : len(self.names)].copy()
+        )
 
     def ratios(self, results: Sequence[np.ndarray]) -> dict[str, Ratio]:
         matrices = np.array(results, float)

@@ -71,8 +71,6 @@ class Task(LightningModule, ABC):
         rest = [parameter for parameter in self.network.parameters() if parameter not in encoder]
         wanted = {"fused": True, "capturable": self.settings.cuda_graph}
         accepted = inspect.signature(self.make_optimizer).parameters
-        if self.settings.cuda_graph and not (self.on_gpu and "capturable" in accepted):
-            raise UserError("trainer.cuda_graph needs a GPU and an optimiser such as AdamW. Turn it off.")
         options = {name: value for name, value in wanted.items() if name in accepted}
         optimizer = self.make_optimizer([{"params": list(encoder)}, {"params": rest}], **options)
         self._rates = optimizer.defaults["lr"] * self.settings.encoder_rate, optimizer.defaults["lr"]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import torch
+from pydantic import NonNegativeFloat
 from torch import Tensor
 
 from dfu_lab.data.labels import IGNORED
@@ -18,9 +19,9 @@ class SegmentationLoss:
         image_dice: The weight of each sample's own Dice, which makes small ulcers count as much as large.
     """
 
-    ulcer_weight: float = 1
-    batch_dice: float = 0
-    image_dice: float = 0
+    ulcer_weight: NonNegativeFloat = 1
+    batch_dice: NonNegativeFloat = 0
+    image_dice: NonNegativeFloat = 0
 
     def __call__(self, logits: Tensor, target: Tensor) -> Tensor:
         """`logits` are `[B, C, H, W]`. `target` is `[B, H, W]` of classes; `IGNORED` pixels add nothing."""

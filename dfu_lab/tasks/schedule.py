@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 
+from pydantic import NonNegativeFloat
+
 
 @dataclass(frozen=True)
 class Linear:
     """Rise over the first `warmup` of the steps, then move in a straight line to `final` times the rate."""
 
-    warmup: float = 0
-    final: float = 1
+    warmup: NonNegativeFloat = 0
+    final: NonNegativeFloat = 1
 
     def __call__(self, step: int, steps: int) -> float:
         rising = int(self.warmup * steps)

@@ -85,7 +85,9 @@ def test_evaluate_reads_any_folder_of_masks_and_escapes_names(tmp_path):
         (tmp_path / folder).mkdir()
         Image.fromarray(pixels).save(tmp_path / folder / "<b>.png")
         Image.fromarray(pixels * 0).save(tmp_path / folder / "empty.png")
-    succeed("evaluate", f"predictions={tmp_path}/predicted", f"reference={tmp_path}/reference", f"output={tmp_path}/out")
+    succeed(
+        "evaluate", f"predictions={tmp_path}/predicted", f"reference={tmp_path}/reference", f"output={tmp_path}/out"
+    )
     summary = read_json(tmp_path / "out/scores.json")
     assert summary["scores"]["image_dice"]["value"] == 0.75 and summary["scores"]["dataset_dice"]["value"] == 0.5
     assert summary["counts"]["empty_against_empty"] == 1

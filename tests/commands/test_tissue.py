@@ -8,6 +8,9 @@ import safetensors.torch
 import torch
 from PIL import Image
 
+from dfu_lab.config.compose import Request
+from dfu_lab.config.schema import checked
+from dfu_lab.config.training import Training
 from dfu_lab.data.labels import find_label_map
 from dfu_lab.data.layouts import find_cases
 from dfu_lab.data.masks import read_prediction
@@ -40,7 +43,7 @@ def weights(run):
 def test_the_papers_networks_run_both_stages(network, tmp_path):
     # With next to no learning rate, whatever differs between the stages was not carried over.
     words = ("experiment=tissue_transfer_paper", f"network={network}", *SHORT, *STAGE, "trainer.max_epochs=1")
-    succeed(*words, f"output={tmp_path}", "optimizer.lr=1e-9")
+    succeed(*words, f"output={tmp_path}", "optimizer=sgd", "optimizer.lr=1e-9")
     first, second = weights(tmp_path / "stage_1"), weights(tmp_path)
     resized = {name for name in second if first[name].shape != second[name].shape}
     assert resized and all("head" in name and 7 in second[name].shape and 2 in first[name].shape for name in resized)
@@ -49,8 +52,24 @@ def test_the_papers_networks_run_both_stages(network, tmp_path):
     assert "class_mean_dice" in read_json(tmp_path / "scores.json")["scores"]
 
 
-def test_the_first_stage_leaves_out_the_photos_behind_held_out_cases(tissues, tmp_path):
-    """Its two data sets are the very photos of the second stage, enlarged, and others."""
+def test_the_papers_grid_has_its_best_settings():
+    grid = ("network=unet,enet,segnet,deeplabv3", "augment=none,tissue_paper", "transfer=none,wound_paper")
+    jobs = Request(
+        "train", ("experiment=tissue_transfer_paper", "budget=full", "transfer.root=[a,b]", *grid)
+    ).expanded()
+    cells = [checked(Training, job.compose()) for job in jobs]
+
+    def row(cell):
+        optimizer = cell.optimizer["_target_"].removeprefix("torch.optim.")
+        return cell.data.batch_size, cell.optimizer["lr"], optimizer, cell.trainer.max_epochs, cell.trainer.repeats
+
+    assert len(set(map(row, cells))) == 16
+    assert row(cells[4]) == (4, 0.0041, "RMSprop", 56, 1) and cells[4].transfer is None
+    assert (row(cells[3]), row(cells[3].first_stage())) == ((9, 0.089, "SGD", 40, 10), (6, 0.0853, "SGD", 66, 5))
+
+
+def test_the_first_stage_leaves_out_the_photos_behind_held_out_cases(tissues, samples, tmp_path):
+    """Its data sets are the second stage's photos, enlarged and with no patient column; and others of its patients."""
     for case in find_cases(tissues, labels=find_label_map(tissues)):
         for folder in "images", "masks":
             (tmp_path / "wounds" / folder).mkdir(parents=True, exist_ok=True)
@@ -61,10 +80,11 @@ def test_the_first_stage_leaves_out_the_photos_behind_held_out_cases(tissues, tm
         wound.resize(size, Image.Resampling.NEAREST).save(tmp_path / "wounds/masks" / f"{case.id}.png")
     words = ("experiment=tissue_transfer", *SHORT, *STAGE, *OWN, f"data.root={tissues}", f"output={tmp_path / 'run'}")
     assert "transfer.root is needed" in fail(*words)
-    succeed(*words, f"transfer.root=[{tmp_path / 'wounds'},{sample_folder(5, 4)}]")
+    succeed(*words, f"transfer.root=[{tmp_path / 'wounds'},{samples}]")
     held_out = {row["id"] for row in rows(tmp_path / "run/split.csv") if row["split"] != "train"}
     first = rows(tmp_path / "run/stage_1/split.csv")
-    assert {row["id"] for row in rows(tmp_path / "run/stage_1/left_out.csv")} == {f"wounds/{name}" for name in held_out}
+    left_out = {row["id"] for row in rows(tmp_path / "run/stage_1/left_out.csv")}
+    assert left_out == {f"{source}/{name}" for source in ("wounds", samples.name) for name in held_out}
     assert len({row["id"].split("/")[0] for row in first}) == 2
     learnt = {row["image"] for row in rows(tmp_path / "run/seen.csv")}
     assert learnt > {row["image"] for row in first if row["split"] == "train"}
@@ -79,7 +99,13 @@ def test_init_from_is_the_second_stage_alone(trained, tmp_path):
 
 def test_unlabelled_photos_teach_and_never_include_held_out_ones(tissues, tmp_path):
     root = shutil.copytree(tissues, tmp_path / "data")
-    words = (*TISSUE, *OWN, f"data.root={root}", "trainer.unlabelled_confidence=0")
+    words = (
+        *TISSUE,
+        *OWN,
+        f"data.root={root}",
+        f"data.unlabelled={root}/unlabelled",
+        "trainer.unlabelled_confidence=0",
+    )
     succeed(*words, "trainer.unlabelled_weight=0", f"output={tmp_path / 'without'}")
     test = next(row for row in rows(tmp_path / "without/split.csv") if row["split"] == "test")
     Image.open(test["image"]).save(root / "unlabelled/leak.png")
@@ -93,8 +119,14 @@ def test_scores_and_report_carry_the_classes(run, tissues):
     labels, summary, report = find_label_map(tissues), read_json(run / "scores.json"), (run / "report.html").read_text()
     assert next(iter(summary["scores"])) == "class_mean_dice"
     assert summary["scores"]["dataset_dice_healthy_skin"]["value"] > 0.7
-    assert list(summary["counts"]["support"]) == list(labels.names) and np.shape(summary["counts"]["confusion"]) == (7, 7)
-    assert all(name in report and f"#{bytes(colour).hex()}" in report for name, colour in zip(labels.names, labels.colours, strict=True))
+    assert list(summary["counts"]["support"]) == list(labels.names) and np.shape(summary["counts"]["confusion"]) == (
+        7,
+        7,
+    )
+    assert all(
+        name in report and f"#{bytes(colour).hex()}" in report
+        for name, colour in zip(labels.names, labels.colours, strict=True)
+    )
     mask = Image.open(next((run / "predictions/masks").iterdir()))
     assert mask.getpalette()[:21] == [value for colour in labels.colours for value in colour]
 

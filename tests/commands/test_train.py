@@ -47,6 +47,10 @@ def test_copies_of_held_out_photos_are_left_out_of_training(clinic, tmp_path):
     assert [row["id"] for row in rows(run / "left_out.csv")] == ["leak"]
     assert "left out of training: 1." in (run / "report.html").read_text()
     assert not read_json(run / "scores.json")["sample_data"]
+    for fold in 0, 1:
+        succeed(*OWN, f"data.root={clinic}", f"fold={fold}", "data.folds=2", f"output={tmp_path / str(fold)}")
+        used = ids(tmp_path / str(fold), "train") | ids(tmp_path / str(fold), "val")
+        assert "leak" not in used and ids(run, "test").isdisjoint(used | ids(tmp_path / str(fold), "test"))
 
 
 def test_saved_groups_decide_the_split_and_reveal_shared_feet(clinic, tmp_path):
@@ -79,7 +83,7 @@ def test_init_from_moves_weights_and_never_scores_what_was_learnt(trained, sampl
     learnt = [case for case in find_cases(samples) if case.id in ids(trained, "train")]
     lay_out(learnt, tmp_path / "again/images", tmp_path / "again/masks")
     for photo in (tmp_path / "again/images").iterdir():
-        Image.open(photo).save(photo, quality=60)
+        Image.open(photo).save(photo, quality=90)
     words = (f"data.root={tmp_path / 'again'}", f"init_from={tmp_path / 'next'}", f"output={tmp_path / 'last'}")
     assert "every test photo" in fail(*OWN, *words)
     assert "another network" in fail(*OWN, *words, "network.width=0.25")

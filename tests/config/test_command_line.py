@@ -106,6 +106,14 @@ def test_mistakes_in_a_users_experiment(tmp_path, text, name, expected):
         ("data.root=", "data.root"),
         ("data.root=/no/such/folder", "/no/such/folder"),
         ("data.root=my photos", "quotes"),
+        ("sweep.trials=3", "verb"),
+        ("data.val=0 trainer.keep=best", "data.val=0"),
+        ("trainer.cuda_graph=true trainer.accelerator=cpu", "needs a GPU"),
+        ("trainer.monitor=class_mean_dice", "trainer.monitor"),
+        ("sampling.size=[0,0]", "sampling.size"),
+        ("augment.zoom=-1", "augment.zoom"),
+        ("seed=1 ~sampling.size", "sampling.size is needed"),
+        ("launcher=null", "launcher"),
         ("predict input=x", "run is needed"),
         ("sweep sweep.storage=postgresql://me:secret@localhost/db", "PGPASSWORD"),
     ],
@@ -116,6 +124,19 @@ def test_mistakes_on_the_command_line(words, expected, tmp_path):
     message = fail(*arguments, f"output={tmp_path / 'out'}")
     assert expected in message and len(message.splitlines()) <= 8
     assert not (tmp_path / "out").exists()
+
+
+def test_the_search_space_takes_dotted_overrides():
+    words = (
+        "sweep.space.optimizer.lr.high=0.1",
+        "+sweep.space.augment.turn={low:0,high:9}",
+        "~sweep.space.optimizer.weight_decay",
+    )
+    assert compose(*words)["sweep"]["space"] == {
+        "optimizer.lr": {"low": 1e-4, "high": 0.1, "log": True},
+        "optimizer.weight_decay": None,
+        "augment.turn": {"low": 0, "high": 9},
+    }
 
 
 def test_multirun_expands_values_and_paths():

@@ -96,7 +96,7 @@ def test_no_augmentation_changes_nothing(store):
 
 def test_ranks_share_out_each_pass_and_augment_differently(store):
     sampling = RandomCrops(store, range(24), (32, 32), 0.5)
-    ranks = [PhotoData(store, sampling, Augment(turn=180), [], 4, None, 0, rank, 2) for rank in (0, 1)]
+    ranks = [PhotoData(store, sampling, Augment(turn=180), [], 4, None, 0, rank=rank, ranks=2) for rank in (0, 1)]
     assert ranks[0].steps_per_epoch == 3
     drawn, noise = [], set()
     for step in range(6):

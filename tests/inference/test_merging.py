@@ -41,7 +41,9 @@ def test_merges_match_their_definitions_at_any_size(seed):
     coarse = torch.from_numpy(rng.random((2, 3, 5, 5)) ** 3 * 255)
     photos = torch.nn.functional.interpolate(coarse, size, mode="bilinear").byte()
     maps = np.stack([plain_maps(photo, window, stride) for photo in photos])
-    np.testing.assert_allclose(mean_of_windows(by_context, photos, window, stride)[:, 0], np.nanmean(maps, 1), atol=1e-5)
+    np.testing.assert_allclose(
+        mean_of_windows(by_context, photos, window, stride)[:, 0], np.nanmean(maps, 1), atol=1e-5
+    )
     np.testing.assert_array_equal(unanimous_vote(by_context, photos, window, stride)[:, 0], np.nanmin(maps, 1) > 0.5)
 
 

@@ -57,11 +57,11 @@ def test_the_gated_network_is_vgg16_with_two_pools():
 
 @pytest.mark.parametrize("name", ["hf-hub:someone/model", "resnet81", "resnet18.no_such_weights"])
 def test_an_encoder_must_be_one_of_timms(name):
-    with pytest.raises(UserError, match="network.encoder"):
+    with pytest.raises(UserError, match=r"network.encoder"):
         LightUNet(2, False, name, [8])
 
 
 def test_missing_weights_say_how_to_get_them(monkeypatch, tmp_path):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    with pytest.raises(UserError, match="network.pretrained=false"):
+    with pytest.raises(UserError, match=r"network.pretrained=false"):
         LightUNet(2, True, "test_resnet.r160_in1k", [8])

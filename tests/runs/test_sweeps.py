@@ -12,7 +12,7 @@ from dfu_lab.config.schema import checked
 from dfu_lab.config.training import Training
 from dfu_lab.runs.folder import RunFolder
 from dfu_lab.runs.sweeps.space import Space
-from tests.driving import TINY, fail, read_json, rows, started, succeed, survivors, wait_until
+from tests.driving import SHORT, TINY, fail, read_json, rows, started, succeed, survivors, wait_until
 from tests.faults import FAULTY
 
 SWEEP = ("sweep", *TINY, FAULTY, "trainer.max_epochs=3")
@@ -65,6 +65,9 @@ def test_after_kill_9_resume_finishes_the_asked_trials(tmp_path, monkeypatch):
 
     monkeypatch.setenv("FAULTS", json.dumps({"trial_2": "killed in a write"}))
     assert "trust=true" in fail("resume", f"run={tmp_path}")
+    with monkeypatch.context() as patch:
+        patch.setenv("FAULTS", json.dumps({"trial_1": "full disk"}))
+        assert "free space" in fail("resume", f"run={tmp_path}", "trust=true")  # Which costs no trial.
     succeed("resume", f"run={tmp_path}", "trust=true")
     assert states(tmp_path) == ["COMPLETE"] * 3 and (tmp_path / "trial_2/struck").exists()
     rates = [float(row["optimizer.lr"]) for row in rows(tmp_path / "trials.csv")]
@@ -100,3 +103,12 @@ def test_a_bad_space_is_refused_before_the_start(space, expected, tmp_path):
     (tmp_path / "sweep/mine.yaml").write_text(f"defaults: [base]\nspace:\n  {space}")
     assert expected in fail(*SWEEP, "sweep=mine", "--config-dir", tmp_path, f"output={tmp_path / 'out'}")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_grid_of_sweeps_trains_each_first_stage_once(tmp_path):
+    words = ("experiment=tissue_transfer_paper", *SHORT, "sweep.trials=1", "transfer=none,wound_paper")
+    succeed("sweep", "--multirun", *words, f"output={tmp_path}")
+    succeed("resume", f"run={tmp_path}")
+    assert [states(tmp_path / name) for name in "01"] == [["COMPLETE"], ["COMPLETE"]]
+    assert list(tmp_path.glob("**/stage_1")) == [tmp_path / "1/stage_1"]
+    assert str(tmp_path / "1/stage_1") in (tmp_path / "1/trial_0/report.html").read_text()

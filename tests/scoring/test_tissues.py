@@ -13,7 +13,9 @@ SCHEME = TissueScheme(label_map(["background", "a", "b", "c", "never"], [], None
 def test_agrees_with_scikit_learn_on_labelled_pixels(seed):
     rng = np.random.default_rng(seed)
     predicted = rng.choice(4, (6, 9, 11), p=[0.7, 0.2, 0.07, 0.03]).astype(np.uint8)
-    reference = np.where(rng.random(predicted.shape) < 0.4, rng.choice([0, 1, 2, 3, IGNORED], predicted.shape), predicted)
+    reference = np.where(
+        rng.random(predicted.shape) < 0.4, rng.choice([0, 1, 2, 3, IGNORED], predicted.shape), predicted
+    )
     results = [SCHEME.count(*pair) for pair in zip(predicted, reference.astype(np.uint8), strict=True)]
     scores, pixels = values(SCHEME.ratios(results)), (reference[reference != IGNORED], predicted[reference != IGNORED])
     for name, score in {"dice": metrics.f1_score, "iou": metrics.jaccard_score, "recall": metrics.recall_score}.items():

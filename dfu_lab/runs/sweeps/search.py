@@ -12,13 +12,14 @@ from filelock import FileLock, Timeout
 from optuna.trial import TrialState
 
 from dfu_lab.config.components import require_known
-from dfu_lab.errors import UserError
+from dfu_lab.errors import Outage, UserError
 from dfu_lab.files import atomic
 from dfu_lab.progress import bar
 from dfu_lab.runs.cohort import Cohort
 from dfu_lab.runs.driver import run_fits
 from dfu_lab.runs.folder import RunFolder
 from dfu_lab.runs.launcher import Launcher
+from dfu_lab.runs.preflight import check_validation
 from dfu_lab.runs.sweeps.space import Space
 from dfu_lab.runs.sweeps.study import SharedStudy, can_prune
 from dfu_lab.runs.sweeps.summary import summarise, trial_path
@@ -43,6 +44,7 @@ class Search:
         """Split the data once, for all trials."""
         if not self.sweep.split.exists():
             Cohort(self.settings.data, self.sweep.record.labels, self.settings.init_from).write_split(self.sweep)
+            check_validation(self.sweep)
 
     def run(self) -> None:
         if self.settings.sweep.prune and not can_prune(self.settings):
@@ -100,6 +102,8 @@ class Search:
         try:
             if not run.split.exists():
                 self._create(run.path, number, values)
+        except Outage:
+            raise
         except UserError as error:  # Values that are each fine can still clash.
             failure: str | None = str(error)
         else:

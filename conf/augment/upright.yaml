@@ -1,0 +1,5 @@
+# Without turning, a patch needs a far smaller region cut round it.
+defaults:
+  - clinic
+
+turn: 0

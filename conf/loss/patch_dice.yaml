@@ -1,0 +1,4 @@
+defaults:
+  - cross_entropy
+
+batch_dice: 0.3
