@@ -8,17 +8,19 @@ import numpy as np
 from PIL import Image
 
 from dfu_lab.data.colour_masks import match_colours
-from dfu_lab.data.labels import IGNORED, LabelMap, hex_colour
+from dfu_lab.data.labels import IGNORED, LabelMap, default_colours, hex_colour
 from dfu_lab.data.mask_encodings import LARGEST_INDEX, LOSSY, PLATEAU, palette_colours, stored_pixels
 from dfu_lab.errors import UserError
 
 IGNORED_COLOUR = (224, 224, 192)
+SPARE_COLOURS = np.array(default_colours(256), np.uint8)
 UNKNOWN = -1
 
 
 def written_palette(labels: LabelMap) -> np.ndarray:
     """The palette, uint8 [256, 3], of the masks that we write."""
-    palette = np.zeros((256, 3), np.uint8)
+    # An index past the classes keeps a colour too, so that it can never pass for background.
+    palette = SPARE_COLOURS.copy()
     palette[: len(labels.colours)] = labels.colours
     palette[IGNORED] = IGNORED_COLOUR
     return palette
@@ -39,11 +41,11 @@ def decode_classes(picture: Image.Image, path: Path, labels: LabelMap, predicted
             return _look_up(np.asarray(picture), table, path, labels)
         indices = np.asarray(picture)
         used = np.flatnonzero(picture.histogram())
-        # An index past every class can only be the mark of unlabelled pixels, whatever its colour.
-        void = [index for index in used if index >= len(labels.names) and labels.by_number().get(index) == IGNORED]
+        # An ignored index past the classes marks unlabelled pixels, whatever its colour.
+        void = [value for value, index in labels.by_number().items() if value >= len(labels.names) and index == IGNORED]
         if _holds_indices(palette, np.setdiff1d(used, void), labels):
             return _from_numbers(indices, path, labels)
-        if IGNORED in void:
+        if IGNORED in void and IGNORED in used:
             picture = picture.copy()
             picture.paste(int(used[0]), mask=Image.fromarray(indices == IGNORED))
             return np.where(indices == IGNORED, np.uint8(IGNORED), _from_pixels(picture, path, labels))

@@ -13,7 +13,8 @@ from dfu_lab.errors import UserError
 ROUNDING = 8  # How far an anti-aliased pixel may be from a true blend.
 FLAT_NOISE = 12  # How far JPEG moves the colour of a wide region.
 RINGING = 48  # How far it moves a pixel near an edge.
-SMEAR = 128  # How far it moves a pixel on an edge from a true blend, since it keeps hue at half the resolution.
+SMEAR = 64  # How far it moves the hue or the brightness of a pixel on an edge from those of a true blend.
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 def match_colours(pixels: np.ndarray, lossy: bool, path: Path, labels: LabelMap) -> np.ndarray:
@@ -42,6 +43,7 @@ def match_colours(pixels: np.ndarray, lossy: bool, path: Path, labels: LabelMap)
 
 def _settle_edges(pixels: np.ndarray, nearest: np.ndarray, colours: np.ndarray, lossy: bool) -> np.ndarray:
     """Fill in the -1s of `nearest` [H, W] with rows of `colours`. Returns where no class explains the pixel."""
+    reach = max(8 if lossy else 4, max(nearest.shape) // 200)
     if lossy:
         gap = np.full(nearest.shape, np.inf, np.float32)
         for row, colour in enumerate(colours):
@@ -53,12 +55,17 @@ def _settle_edges(pixels: np.ndarray, nearest: np.ndarray, colours: np.ndarray, 
         nearest[(gap > RINGING) | (_variation(nearest, 3) > 0)] = -1
         region |= _eroded(gap > RINGING, 5)
     else:
-        region = (nearest < 0) & (_variation(pixels, 3) == 0)
+        region = (nearest < 0) & (_variation(pixels, 3) == 0) | _eroded(nearest < 0, 2 * reach + 1)
     if region.any():
         return region
     stray = nearest < 0
-    window = np.ones((2 * max(8 if lossy else 4, max(stray.shape) // 200) + 1,) * 2, np.uint8)
+    window = np.ones((2 * reach + 1,) * 2, np.uint8)
     beside = np.stack([cv2.dilate((nearest == row).view(np.uint8), window)[stray] > 0 for row in range(len(colours))])
+    if not lossy:
+        # A tip that is thinner than a pixel is all blend, and belongs to the edge that it runs out from.
+        edges = cv2.connectedComponents(stray.view(np.uint8))[1][stray]
+        beside = np.stack([np.isin(edges, edges[near]) for near in beside])
+    measure = _gap_to_smear if lossy else _gap_to_blend
     values = pixels[stray].astype(np.float32)
     found = np.full(len(values), -1, np.int16)
     best = np.full(len(values), np.inf, np.float32)
@@ -66,7 +73,7 @@ def _settle_edges(pixels: np.ndarray, nearest: np.ndarray, colours: np.ndarray, 
     for size, tolerance in tolerances.items():
         for group in map(list, combinations(np.flatnonzero(beside.any(axis=1)), size)):
             at = np.flatnonzero(beside[group].all(axis=0) & (best > ROUNDING))
-            gaps = _gap_to_blend(values[at], colours[group])
+            gaps = measure(values[at], colours[group])
             better = (gaps <= tolerance) & (gaps < best[at])
             at = at[better]
             best[at] = gaps[better]
@@ -80,6 +87,13 @@ def _gap_to_blend(values: np.ndarray, colours: np.ndarray) -> np.ndarray:
     shares = (values - colours[0]) @ np.linalg.pinv(colours[1:] - colours[0])
     weights = np.column_stack([1 - shares.sum(axis=1), shares]).clip(0)
     return np.linalg.norm(values - weights @ colours / weights.sum(axis=1, keepdims=True), axis=1)
+
+
+def _gap_to_smear(values: np.ndarray, colours: np.ndarray) -> np.ndarray:
+    """Like `_gap_to_blend`, for JPEG, which can give a pixel the brightness of one mixture and the hue of another."""
+    brightness, levels = values @ LUMA, colours @ LUMA
+    hue_gap = _gap_to_blend(values - brightness[:, None], colours - levels[:, None])
+    return np.maximum(hue_gap, np.abs(brightness - brightness.clip(levels.min(), levels.max())))
 
 
 def _variation(values: np.ndarray, side: int) -> np.ndarray:

@@ -79,12 +79,12 @@ class LabelMap:
 
 
 def default_colours(count: int) -> tuple[Colour, ...]:
-    """Black, then distinct bright colours, a little darker each time that the hues come round."""
+    """Black, then up to 255 distinct colours: the bright ones, in another shade each time that they come round."""
     colours = [BLACK]
     for index in range(count - 1):
         lap, hue = divmod(index, len(BRIGHT_COLOURS) // 3)
-        red, green, blue = (int(value * 0.75 ** (lap % 4)) + lap // 4 for value in BRIGHT_COLOURS[3 * hue :][:3])
-        colours.append((min(red, 255 - lap), min(green, 255), min(blue, 255 - lap)))
+        red, green, blue = (int(value * (1 - lap * 15 % 37 / 60)) for value in BRIGHT_COLOURS[3 * hue :][:3])
+        colours.append((red, green, blue))
     return tuple(colours)
 
 
@@ -190,12 +190,15 @@ def _with_own_colours(labels: LabelMap, marks: Sequence[str], root: Path | None)
     places = {label_key(name): index for index, name in enumerate(own.names)} if own else {}
     if own is None or not set(keys) <= places.keys():
         return labels
+    ignored = [places[key] for key in map(label_key, marks) if key in places]
     if not own.coloured:
         # Such a file is there to number the classes, so it counts for more than the order of the config's names.
         numbers = tuple(own.class_numbers()[places[key]] for key in keys) if own.class_numbers() else None
-        return replace(labels, numbers=numbers)
-    ignored = [hex_colour(own.colours[places[key]]) for key in map(label_key, marks) if key in places]
-    return replace(labels, colours=tuple(own.colours[places[key]] for key in keys), coloured=True, ignore=(*ignored,))
+        return replace(
+            labels, numbers=numbers, ignore=tuple(str(n) for i, n in enumerate(own.class_numbers()) if i in ignored)
+        )
+    colours = tuple(own.colours[places[key]] for key in keys)
+    return replace(labels, colours=colours, coloured=True, ignore=tuple(hex_colour(own.colours[i]) for i in ignored))
 
 
 def _without_ignored(labels: LabelMap) -> LabelMap:
