@@ -8,5 +8,5 @@ inference:
   min_peak: 0.9
 trainer:
   max_epochs: ${by_budget:4,10,20}
-  steps_per_epoch: ${by_budget:150,900,400}
+  steps_per_epoch: ${by_budget:150,800,400}
   encoder_rate: ${by_budget:1,0.25,0.1}

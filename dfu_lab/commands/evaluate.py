@@ -1,7 +1,5 @@
 """`evaluate`: score saved masks against a reference."""
 
-from dataclasses import replace
-
 from dfu_lab.config.schema import Section, UserPath
 from dfu_lab.config.training import Text
 from dfu_lab.data.labels import ULCER, LabelMap, find_label_map, label_map
@@ -32,7 +30,7 @@ def _labels(settings: Settings) -> LabelMap:
     """The classes asked for, or else those of a label map beside either side. With none, ulcer and background."""
     if settings.classes:
         return label_map(settings.classes, settings.ignore, settings.reference)
-    found = find_label_map(settings.predictions) or find_label_map(settings.reference)
-    if found is None:
-        return ULCER
-    return replace(found, ignore=(*found.ignore, *settings.ignore))
+    for side in settings.predictions, settings.reference:
+        if find_label_map(side):
+            return label_map(None, settings.ignore, side)
+    return ULCER
