@@ -58,6 +58,8 @@ def _run(words: list[str], config_dir: Path | None, multirun: bool, show: bool) 
     for word in words:
         if "=" not in word and not word.startswith("~"):
             raise UserError(f"'{word}' is not key=value. Put quotes round a path that has spaces.")
+        if word.lstrip("+").startswith(("hydra.", "hydra/")):
+            raise UserError(f"'{word}': Hydra's own settings are not used. See output= and launcher=.")
     if verb == "train" and any(word.lstrip("+").startswith(("sweep=", "sweep.")) for word in words) and not show:
         raise UserError("These settings are for a sweep. Start the command with the verb: sweep ...")
     if multirun and verb not in ("train", "sweep"):

@@ -8,7 +8,6 @@ defaults:
 data:
   size: ${by_budget:128,256,640}
   batch_size: ${by_budget:4,4,8}
-  test: 0.1
 optimizer:
   lr: ${by_budget:0.002,0.001,0.0001}
 trainer:

@@ -9,6 +9,7 @@ defaults:
 
 data:
   batch_size: 2
+  test: 0.1
 optimizer:
   lr: 0.001
 trainer:

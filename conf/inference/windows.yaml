@@ -2,5 +2,6 @@
 window: [768, 768]
 stride: [640, 640]
 merge: mean
-flips: false
+flips: false  # Average over four flips.
+zooms: [1]  # With flips, the scales that they take in turn.
 min_peak: 0  # Drop a predicted region whose probability nowhere reaches this.

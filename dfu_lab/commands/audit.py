@@ -3,9 +3,9 @@
 import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import model_validator
 
 from dfu_lab.audit.blocks import BlockMatches, match_blocks
 from dfu_lab.audit.cliques import DUPEGURU_COLUMNS, dupeguru_rows
@@ -15,7 +15,7 @@ from dfu_lab.audit.labels import mask_dice
 from dfu_lab.audit.measures import measure_pairs
 from dfu_lab.audit.pairs import find_pairs
 from dfu_lab.audit.study import STUDY_COLUMNS, THRESHOLDS, study
-from dfu_lab.config.schema import Section, UserPath
+from dfu_lab.config.schema import PathList, Section, UserPath
 from dfu_lab.data.cases import Case
 from dfu_lab.data.tables import write_table
 from dfu_lab.errors import refuse
@@ -56,11 +56,7 @@ class Method(Section):
 
 
 class Settings(Section):
-    input: Annotated[
-        list[UserPath],
-        Field(min_length=1),
-        BeforeValidator(lambda one: [one] if isinstance(one, str) else one),
-    ]
+    input: PathList
     audit: Method
     output: UserPath | None
 

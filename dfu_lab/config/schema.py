@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from dfu_lab.errors import refuse, suggestion
@@ -13,7 +13,9 @@ from dfu_lab.errors import refuse, suggestion
 UserPath = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)).absolute())]  # noqa: PTH111
 """A path as typed, made absolute. Unlike `Path.expanduser`, this leaves a name such as `~old` alone."""
 
-PathList = Annotated[list[UserPath], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+PathList = Annotated[
+    list[UserPath], Field(min_length=1), BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+]
 """One path or several."""
 
 Component = dict[str, Any]

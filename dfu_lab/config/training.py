@@ -57,6 +57,7 @@ class Inference(Section):
     stride: tuple[PositiveInt, PositiveInt]
     merge: Literal["mean", "vote"]
     flips: bool
+    zooms: Annotated[list[Annotated[float, Field(ge=0.25, le=4)]], Field(min_length=1, max_length=4)]
     min_peak: Share
 
     @model_validator(mode="after")

@@ -19,9 +19,7 @@ SPEED = 0.03  # The most that the photo moves the outline in one step.
 MAIN_PIECE = 0.95  # If no piece has this share of an ulcer's area, the ulcer has split.
 
 
-def refine_mask(
-    photo: np.ndarray, mask: np.ndarray, reach: float, smoothing: float, steps: int
-) -> np.ndarray:
+def refine_mask(photo: np.ndarray, mask: np.ndarray, reach: float, smoothing: float, steps: int) -> np.ndarray:
     """A bool mask `[H, W]` whose outlines are smoother than `mask`'s, and nearer to the photo's edges.
 
     The number of ulcers (8-connected regions) never changes: they do not merge, and one that would split or
@@ -41,9 +39,7 @@ def refine_mask(
             continue
         radius = math.sqrt(area / math.pi)
         margin = math.ceil(radius * (reach + 3 * NEIGHBOURHOOD)) + 2
-        box = np.s_[
-            max(0, top - margin) : top + height + margin, max(0, left - margin) : left + width + margin
-        ]
+        box = np.s_[max(0, top - margin) : top + height + margin, max(0, left - margin) : left + width + margin]
         ulcer = labels[box] == label
         others = refined[box] & ~ulcer
         taken = cv2.dilate(others.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
@@ -64,9 +60,7 @@ def _moved(
     cover = cv2.resize(ulcer.view(np.uint8) * np.uint8(255), working, interpolation=method) / np.float32(255)
     if cover.min() > 0.5 or cover.max() <= 0.5:
         return ulcer
-    colours = cv2.cvtColor(
-        cv2.resize(photo, working, interpolation=method) / np.float32(255), cv2.COLOR_RGB2Lab
-    )
+    colours = cv2.cvtColor(cv2.resize(photo, working, interpolation=method) / np.float32(255), cv2.COLOR_RGB2Lab)
 
     level = start = _signed_distance(cover)
     limit = reach * radius
@@ -81,8 +75,7 @@ def _signed_distance(cover: np.ndarray) -> np.ndarray:
     """Pixels to the outline, positive inside. Partly covered pixels place it to a fraction of a pixel."""
     inside = cover > 0.5
     inwards, outwards = (
-        cv2.distanceTransform(side.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-        for side in (inside, ~inside)
+        cv2.distanceTransform(side.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE) for side in (inside, ~inside)
     )
     # With no outline left, OpenCV's distances are near the largest float.
     return np.clip(inwards - outwards, -cover.size, cover.size) + np.where(inside, cover - 1.5, cover + 0.5)

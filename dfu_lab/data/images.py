@@ -75,9 +75,7 @@ def read_photo(path: Path, longest: int | None = None) -> np.ndarray:
         height, width = working_size((picture.height, picture.width), longest)
         profile = picture.info.get("icc_profile")
         # A JPEG decoded at 1/2, 1/4 or 1/8 is rounded up; the box is the part that is really the photo.
-        draft = (
-            picture.draft(None, (width, height)) if longest and picture.format in ("JPEG", "MPO") else None
-        )
+        draft = picture.draft(None, (width, height)) if longest and picture.format in ("JPEG", "MPO") else None
         plain = _eight_bit(picture, path)
         if plain.size != (width, height) or draft:
             plain = plain.resize((width, height), Image.Resampling.BILINEAR, draft[1] if draft else None)
@@ -105,9 +103,7 @@ def save(path: Path, picture: Image.Image) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         picture.save(path, quality=90, compress_level=1)
     except OSError as error:
-        raise UserError(
-            f"{path}: cannot write it ({error.strerror or error}). Check the disk's free space."
-        ) from error
+        raise UserError(f"{path}: cannot write it ({error.strerror or error}). Check the disk's free space.") from error
 
 
 def _eight_bit(picture: Image.Image, path: Path) -> Image.Image:
@@ -116,9 +112,7 @@ def _eight_bit(picture: Image.Image, path: Path) -> Image.Image:
     if picture.mode.startswith(("I", "F")):
         values = np.asarray(picture)
         if picture.mode == "F" or values.min() < 0 or values.max() > 65535:
-            raise UserError(
-                f"{path}: holds measurements, not colours. Export it with 8 or 16 bits a channel."
-            )
+            raise UserError(f"{path}: holds measurements, not colours. Export it with 8 or 16 bits a channel.")
         # Pillow's own conversion clips at 255. Tools also keep 8-bit values in 16-bit files.
         return Image.fromarray((values >> 8 if values.max() > 255 else values).astype(np.uint8))
     if picture.has_transparency_data:

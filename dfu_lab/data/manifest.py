@@ -54,9 +54,7 @@ def read_manifest(path: Path, check_files: bool = True) -> list[Case]:
         )
         listed.append((row, case))
     names = photo_ids([case.image for _, case in listed], path.parent)
-    listed = [
-        (row, replace(case, id=case.id or name)) for (row, case), name in zip(listed, names, strict=True)
-    ]
+    listed = [(row, replace(case, id=case.id or name)) for (row, case), name in zip(listed, names, strict=True)]
     refuse([*problems, *_clashes(listed), *_gaps(listed, group_column)])
     return [case for _, case in listed]
 

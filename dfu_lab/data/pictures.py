@@ -45,9 +45,7 @@ def open_picture(path: Path) -> Iterator[Image.Image]:
 def orientation(picture: Image.Image) -> int:
     """The EXIF orientation, 1 to 8, in which the file stores its pixels. Ask before decoding."""
     # The base class reads the header alone; PNG's own method decodes the whole picture.
-    tag = picture.info.get("original_orientation") or Image.Image.getexif(picture).get(
-        ExifTags.Base.Orientation
-    )
+    tag = picture.info.get("original_orientation") or Image.Image.getexif(picture).get(ExifTags.Base.Orientation)
     return int(tag) if tag and tag in range(1, 9) else 1
 
 

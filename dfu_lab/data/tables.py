@@ -61,9 +61,7 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
     """
     sheet, header_line, header, lines = _find_header(path, required, optional)
     repeated = sorted({name for name in header if name and header.count(name) > 1})
-    problems = [
-        f"{path}, line {header_line}: two columns are named '{name}'. Rename one." for name in repeated
-    ]
+    problems = [f"{path}, line {header_line}: two columns are named '{name}'. Rename one." for name in repeated]
     rows = []
     for line, cells in lines:
         texts = [_unguard(cell) for cell in cells]

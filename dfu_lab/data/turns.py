@@ -30,9 +30,7 @@ def check_turn(source: Path, photo: Path, as_upright: np.ndarray, as_stored: np.
     colours = cv2.cvtColor(read_photo(photo, min(SIDE, max(as_upright.shape))), cv2.COLOR_RGB2LAB)
     upright_fit, stored_fit = _contrast(colours, as_upright), _contrast(colours, as_stored)
     if stored_fit > SURELY * upright_fit and stored_fit > 1:
-        raise UserError(
-            f"{source}: drawn on the unrotated pixels of {photo}, which has an EXIF turn. {REMEDY}"
-        )
+        raise UserError(f"{source}: drawn on the unrotated pixels of {photo}, which has an EXIF turn. {REMEDY}")
     if upright_fit <= CLEARLY * stored_fit:
         log.warning(
             "%s: taken as drawn on the upright %s, but that photo has an EXIF turn which some tools ignore. "

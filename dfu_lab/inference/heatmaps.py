@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dfu_lab.hardware import autocast
 from dfu_lab.inference.predictor import Predictor, normalised, resized
 
 
@@ -15,13 +16,13 @@ def heatmap(predictor: Predictor, photo: Tensor) -> np.ndarray:
     outputs: list[Tensor] = []
     encoder = predictor.network.get_submodule("encoder")
     hook = encoder.register_forward_hook(lambda _, __, output: outputs.extend(_maps(output)))
-    with hook, torch.enable_grad():
-        logits = predictor.network(normalised(photo[None].to(predictor.device)).requires_grad_())[0]
+    with hook, torch.enable_grad(), autocast(predictor.device, predictor.precision):
+        logits = predictor.network(normalised(photo[None].to(predictor.device)).requires_grad_())[0].float()
         evidence = logits[1:].logsumexp(0) - logits[0]
         explained = evidence[evidence >= evidence.max().clamp(max=0)].sum()
         gradients = torch.autograd.grad(explained, outputs, allow_unused=True)
     features, gradient = [pair for pair in zip(outputs, gradients, strict=True) if pair[1] is not None][-1]
-    heat = (features.detach() * gradient.mean((2, 3), keepdim=True)).sum(1)[0].relu()
+    heat = (features.detach().float() * gradient.float().mean((2, 3), keepdim=True)).sum(1)[0].relu()
     height, width = photo.shape[1:]
     return resized((heat / heat.max().clamp(min=1e-12)).cpu().numpy(), (height, width))
 

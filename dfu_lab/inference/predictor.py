@@ -3,6 +3,8 @@
 A map is float32 `[classes - 1, H, W]`: the probability of each class but background, which has the rest.
 """
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -50,11 +52,22 @@ class Predictor:
 
     @torch.no_grad()
     def probabilities(self, windows: Tensor) -> Tensor:
-        """A map for each window, from one pass or the mean of four flips."""
-        images, flips = normalised(windows), FLIPS if self.settings.flips else FLIPS[:1]
+        """A map for each window: from one pass, or the mean of four flips, each at the next of the zooms."""
+        images = normalised(windows)
+        views = zip(FLIPS, itertools.cycle(self.settings.zooms)) if self.settings.flips else [((), 1.0)]
+        return torch.stack([self._view(images.flip(axes), zoom).flip(axes) for axes, zoom in views]).mean(0)
+
+    def _view(self, images: Tensor, zoom: float) -> Tensor:
+        size = images.shape[2:]
         with autocast(self.device, self.precision):
-            logits = [self.network(images.flip(axes)).flip(axes) for axes in flips]
-        return torch.stack([each.float().contiguous().softmax(1)[:, 1:] for each in logits]).mean(0)
+            logits = self.network(_stretched(images, [max(1, round(side * zoom)) for side in size]))
+        return _stretched(logits.float().contiguous().softmax(1)[:, 1:], size)
+
+
+def _stretched(images: Tensor, size: Sequence[int]) -> Tensor:
+    if tuple(size) == images.shape[2:]:
+        return images
+    return nn.functional.interpolate(images, tuple(size), mode="bilinear", antialias=size[0] < images.shape[2])
 
 
 def to_mask(found: np.ndarray, size: Size, min_peak: float) -> np.ndarray:

@@ -15,7 +15,7 @@ from dfu_lab.data.labels import LabelMap
 from dfu_lab.data.naming import words
 from dfu_lab.errors import UserError, refuse
 from dfu_lab.files import atomic
-from dfu_lab.hardware import best_device
+from dfu_lab.hardware import best_device, has_bfloat16
 from dfu_lab.inference.predictor import Predictor
 from dfu_lab.runs.folder import RunFolder
 
@@ -83,8 +83,13 @@ def load_predictor(run: RunFolder, device: torch.device, flips: bool | None = No
     except RuntimeError as error:
         raise UserError(f"{run.weights}: it does not fit the network in config.yaml. Restore both.") from error
     network.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+    precision = 32 if settings.trainer.precision == 32 else "auto"
+    if precision == "auto" and has_bfloat16(device):  # Once here, or autocast would cast them at every pass.
+        for layer in network.modules():
+            if type(layer) in (nn.Conv2d, nn.Linear):
+                layer.bfloat16()
     inference = settings.inference if flips is None else settings.inference.model_copy(update={"flips": flips})
-    return Predictor(network, inference, settings.data.size, 32 if settings.trainer.precision == 32 else "auto")
+    return Predictor(network, inference, settings.data.size, precision)
 
 
 def load_model(runs: Sequence[RunFolder], device: torch.device, flips: bool | None = None) -> Model:

@@ -107,6 +107,7 @@ def test_mistakes_in_a_users_experiment(tmp_path, text, name, expected):
         ("data.root=/no/such/folder", "/no/such/folder"),
         ("data.root=my photos", "quotes"),
         ("sweep.trials=3", "verb"),
+        ("hydra.run.dir=elsewhere", "output="),
         ("data.val=0 trainer.keep=best", "data.val=0"),
         ("trainer.cuda_graph=true trainer.accelerator=cpu", "needs a GPU"),
         ("trainer.monitor=class_mean_dice", "trainer.monitor"),

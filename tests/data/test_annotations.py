@@ -59,9 +59,7 @@ def via_csv(shapes, first="filename"):
 
 
 def cvat(body):
-    return (
-        f'<annotations><image name="x/a.jpg" width="{WIDTH}" height="{HEIGHT}">{body}</image></annotations>'
-    )
+    return f'<annotations><image name="x/a.jpg" width="{WIDTH}" height="{HEIGHT}">{body}</image></annotations>'
 
 
 def cvat_polygon(points):

@@ -64,7 +64,8 @@ def test_crops_favour_ulcers_and_keep_some_background(store):
 def test_the_papers_patches_split_at_a_tenth_ulcer(store):
     sampling = GridPatches(store, range(len(store)), (48, 64), (24, 32), 0.1)
     training, held_out = (
-        store.cut(*places, sampling.size)[:, 3].float().mean((1, 2)) for places in (sampling.training, sampling.held_out)
+        store.cut(*places, sampling.size)[:, 3].float().mean((1, 2))
+        for places in (sampling.training, sampling.held_out)
     )
     assert training.min() >= 0.1 > held_out.max() and held_out.min() > 0
 

@@ -22,9 +22,7 @@ def test_only_image_is_required(manifest, tmp_path):
 
 
 def test_other_spellings_and_metadata(manifest, tmp_path):
-    cases = read_manifest(
-        manifest("Image;Mask;Patient ID;Split;Site\na;m;007;Training;x\nb;;7;validation;y\n")
-    )
+    cases = read_manifest(manifest("Image;Mask;Patient ID;Split;Site\na;m;007;Training;x\nb;;7;validation;y\n"))
     assert cases == [
         Case("a", tmp_path / "a.jpg", tmp_path / "m.png", group="007", split="train", metadata={"site": "x"}),
         Case("b", tmp_path / "b.jpg", group="7", split="val", metadata={"site": "y"}),

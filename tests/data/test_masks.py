@@ -59,9 +59,7 @@ BLURRED = {
     "red.jpg": lambda mask: painted(mask, (0, 0, 0), (255, 0, 0)),
     "green.webp": lambda mask: painted(mask, (0, 0, 0), (0, 200, 0)),
     "soft.png": lambda mask: Image.fromarray(soft(mask)),
-    "soft alpha.png": lambda mask: Image.fromarray(
-        np.dstack([np.zeros((*mask.shape, 3), np.uint8), soft(mask)])
-    ),
+    "soft alpha.png": lambda mask: Image.fromarray(np.dstack([np.zeros((*mask.shape, 3), np.uint8), soft(mask)])),
 }
 
 
@@ -86,9 +84,7 @@ def test_16_bit_colour_and_floats(tmp_path):
     mask = ulcers(0)
     cv2.imwrite(str(tmp_path / "m.png"), np.dstack([mask] * 3).astype(np.uint16))
     assert np.array_equal(read_mask(tmp_path / "m.png"), mask)
-    assert np.array_equal(
-        read_mask(saved(Image.fromarray(mask.astype(np.float32)), tmp_path / "m.tif")), mask
-    )
+    assert np.array_equal(read_mask(saved(Image.fromarray(mask.astype(np.float32)), tmp_path / "m.tif")), mask)
 
 
 def test_a_faint_rim_is_background(tmp_path):

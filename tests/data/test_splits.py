@@ -63,3 +63,8 @@ def test_a_rare_class_is_on_as_many_sides_as_it_can_be(holders, sides, seed):
     cases, strata = clinic(30, seed)
     strata |= {f"{patient + 1}_0": ("tendon", "common") for patient in range(holders)}
     assert {case.split for case in split(cases, strata, 0.1, 0.1, seed) if "tendon" in strata[case.id]} == sides
+
+
+def test_the_test_set_does_not_depend_on_the_validation_share():
+    first, second = ({case.id for case in split(*clinic(50), val, 0.2, 0) if case.split == "test"} for val in (0, 0.3))
+    assert first == second

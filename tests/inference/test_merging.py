@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 import torch
 
+from dfu_lab.config.training import Inference
 from dfu_lab.data.images import find_photos, read_photo
 from dfu_lab.data.windows import grid, tilings
 from dfu_lab.inference.heatmaps import heatmap
 from dfu_lab.inference.merging import mean_of_windows, unanimous_vote
-from dfu_lab.inference.predictor import to_mask
+from dfu_lab.inference.predictor import Predictor, to_mask
 from dfu_lab.runs.folder import RunFolder
 from dfu_lab.runs.models import load_predictor
 
@@ -81,3 +82,18 @@ def test_the_heatmap_is_hotter_on_predicted_ulcers(trained, samples):
         inside += heat[ulcer].tolist()
         outside += heat[~ulcer].tolist()
     assert np.mean(inside) > 2 * np.mean(outside)
+
+
+def test_flipped_and_zoomed_views_land_in_the_same_place():
+    """A network that looks at one pixel at a time must give nearly the same map from every view."""
+    torch.manual_seed(0)
+    photos = torch.nn.functional.interpolate(torch.rand(1, 3, 4, 5) * 255, (61, 90), mode="bilinear").byte()
+    network, settings = (
+        torch.nn.Conv2d(3, 3, 1),
+        {"window": (96, 96), "stride": (96, 96), "merge": "mean", "min_peak": 0},
+    )
+    plain, averaged = (
+        Predictor(network, Inference(flips=flips, zooms=[0.7, 1.3], **settings), precision=32).maps(photos)
+        for flips in (False, True)
+    )
+    assert plain.shape == (1, 2, 61, 90) and 0 < np.abs(plain - averaged).mean() < 0.02 * plain.std()

@@ -35,9 +35,7 @@ def match_entries(
                 for place in candidates
             ]
             best = max(ranks, default=None)
-            matches.append(
-                (file, entry, [p for p, rank in zip(candidates, ranks, strict=True) if rank == best])
-            )
+            matches.append((file, entry, [p for p, rank in zip(candidates, ranks, strict=True) if rank == best]))
     return matches
 
 

@@ -69,9 +69,7 @@ def read_annotations(path: Path) -> AnnotationFile:
     """An annotation file. It is parsed once, however many threads ask, and again if it changes."""
     parsed = recognise(path)
     if parsed is None:
-        raise UserError(
-            f"{path}: not a VIA, CVAT, LabelMe or COCO file. Export the outlines as one of those."
-        )
+        raise UserError(f"{path}: not a VIA, CVAT, LabelMe or COCO file. Export the outlines as one of those.")
     return parsed
 
 
@@ -124,11 +122,7 @@ def _entries(path: Path, content: bytes) -> list[Entry] | None:
             root = ElementTree.fromstring(content)
             return cvat.read(root) if cvat.recognises(root) else None
         case ".csv":
-            return (
-                via.read_csv(path)
-                if b"region_shape_attributes" in content[:4096].replace(b"\0", b"")
-                else None
-            )
+            return via.read_csv(path) if b"region_shape_attributes" in content[:4096].replace(b"\0", b"") else None
     parsed = json.loads(content)
     if isinstance(parsed, dict):
         for tool in (labelme, coco, via):
