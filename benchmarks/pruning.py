@@ -1,13 +1,10 @@
-"""A pruned sweep against the same sweep unpruned, and a launched fit against the same fit run alone."""
-
-import statistics
+"""A pruned sweep against the same sweep unpruned, always on sample photos."""
 
 from benchmarks.harness import Bench
 from dfu_lab.data.tables import read_table
 
 FIT = ("experiment=dfuc2022_patch", "data.sample_patients=30", "data.size=128", "data.val=0.3", "data.batch_size=8")
 SEARCH = ("trainer.max_epochs=27", "trainer.steps_per_epoch=8", "sweep.trials=16", "sweep.workers=2")
-SHORT, TRIALS = ("trainer.max_epochs=1", "trainer.steps_per_epoch=20"), 5
 
 
 def run(bench: Bench) -> None:
@@ -21,8 +18,3 @@ def run(bench: Bench) -> None:
             f"  prune={prune}: best {leaders}; {epochs} epochs; {sweep.seconds:.0f} s",
             flush=True,
         )
-
-    alone = statistics.median(bench.command(*FIT, *SHORT, "data.test=0").seconds for _ in range(3))
-    one, many = (bench.command("sweep", *FIT, *SHORT, f"sweep.trials={count}").seconds for count in (1, TRIALS))
-    each = (many - one) / (TRIALS - 1)
-    print(f"  a fit alone {alone:.1f} s; as a trial {each:.1f} s; the sweep itself, once, {one - each:.1f} s")
