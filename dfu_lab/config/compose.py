@@ -191,6 +191,10 @@ def _explained(request: Request) -> Iterator[None]:
             group, name = missing.groups()
             known = options(group, request.config_dir)
             raise UserError(f"{group}: there is no '{name}'. {suggestion(name, known)}") from error
+        if "Config group override must be" in message:
+            groups = [key for key, value in map(_split, request.overrides) if value == "null" and options(key)]
+            if groups:
+                raise UserError(f"{groups[0]} cannot be null. Choose from: {', '.join(options(groups[0]))}.") from error
         if unknown := re.search(r"Could not override '(.+?)'\.\s+To append", message):
             raise UserError(_unknown_key(request, unknown[1])) from error
         cause = f"\n{error.__cause__}" if isinstance(error.__cause__, OmegaConfBaseException) else ""

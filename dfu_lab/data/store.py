@@ -156,7 +156,7 @@ def _read(case: Case, longest: int | None, labels: LabelMap) -> tuple[np.ndarray
         photo, mask = read_photo(case.image, longest), read_mask(case.mask, case.image, labels)
     pixels, size = cv2.cvtColor(photo, cv2.COLOR_RGB2RGBA), photo.shape[1::-1]
     if labels == ULCER and case.mask:
-        method = cv2.INTER_AREA if mask.shape[0] > photo.shape[0] else cv2.INTER_LINEAR
+        method = cv2.INTER_AREA if len(mask) > len(photo) else cv2.INTER_LINEAR
         pixels[..., 3] = cv2.resize(mask * np.uint8(255), size, interpolation=method) > 127
     else:
         pixels[..., 3] = cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT)

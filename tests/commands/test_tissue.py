@@ -84,7 +84,9 @@ def test_the_first_stage_leaves_out_the_photos_behind_held_out_cases(tissues, sa
     held_out = {row["id"] for row in rows(tmp_path / "run/split.csv") if row["split"] != "train"}
     first = rows(tmp_path / "run/stage_1/split.csv")
     left_out = {row["id"] for row in rows(tmp_path / "run/stage_1/left_out.csv")}
-    assert left_out == {f"{source}/{name}" for source in ("wounds", samples.name) for name in held_out}
+    patients = {name.split("_")[0] for name in held_out}
+    visits = {f"{samples.name}/{case.id}" for case in find_cases(samples) if case.group in patients}
+    assert visits and left_out == visits | {f"wounds/{name}" for name in held_out}
     assert len({row["id"].split("/")[0] for row in first}) == 2
     learnt = {row["image"] for row in rows(tmp_path / "run/seen.csv")}
     assert learnt > {row["image"] for row in first if row["split"] == "train"}
