@@ -38,7 +38,7 @@ def find_cases(
     if root.is_file() and not annotations and recognise(root):
         root, annotations = root.parent, root
     elif root.is_file() or (root / "manifest.csv").is_file():
-        return _from_manifest(root if root.is_file() else root / "manifest.csv", annotations, labels)
+        return manifest_cases(root if root.is_file() else root / "manifest.csv", annotations, labels)
     places = locate_all(find_photos(root), root)
     photos = [place for place in places if not place.is_mask]
     if not photos:
@@ -62,7 +62,10 @@ def find_cases(
     ]
 
 
-def _from_manifest(path: Path, annotations: Path | None, labels: LabelMap) -> list[Case]:
+def manifest_cases(
+    path: Path, annotations: Path | None, labels: LabelMap, unlabelled_training: bool = False
+) -> list[Case]:
+    """A manifest's cases. Each needs a mask, or with `unlabelled_training` each held-out one."""
     cases = read_manifest(path)
     problems: list[str] = []
     if annotations:
@@ -74,7 +77,8 @@ def _from_manifest(path: Path, annotations: Path | None, labels: LabelMap) -> li
         return [replace(case, mask=masks[case.image][0]) for case in cases]
     if not any(case.mask for case in cases):
         raise UserError(f"{path}: names no masks. Add the column 'mask', with each photo's mask or annotation file.")
-    refuse([f"{path}: '{case.id}' has no mask. Name one, or delete its row." for case in cases if not case.mask])
+    bare = [case for case in cases if not case.mask and not (unlabelled_training and case.split == "train")]
+    refuse([f"{path}: '{case.id}' has no mask. Name one, or delete its row." for case in bare])
     return cases
 
 

@@ -15,7 +15,7 @@ from dfu_lab.data.cases import Case
 from dfu_lab.data.folders import absolute, fold, list_files
 from dfu_lab.data.images import find_photos, photo_ids
 from dfu_lab.data.labels import ULCER, LabelMap
-from dfu_lab.data.layouts import find_cases
+from dfu_lab.data.layouts import find_cases, manifest_cases
 from dfu_lab.data.masks import read_mask, read_prediction
 from dfu_lab.data.naming import bare_name, locate_all, patients, words
 from dfu_lab.data.pictures import SUFFIXES, describe
@@ -103,7 +103,10 @@ def _references(path: Path, labels: LabelMap) -> list[_Reference]:
         raise UserError(f"{path}: no such file or folder. Set reference to masks, an annotation file or a manifest.")
     if path.is_file():
         annotations = recognise(path)
-        return _outlined([annotations], path, labels) if annotations else _listed(find_cases(path, labels=labels))
+        if annotations:
+            return _outlined([annotations], path, labels)
+        # A run's split.csv may list unlabelled training photos, which are not scored.
+        return _listed(manifest_cases(path, None, labels, unlabelled_training=True))
     if (path / "manifest.csv").is_file():
         return _listed(find_cases(path, labels=labels))
     if (path / "overlays").is_dir() and (path / "masks").is_dir():

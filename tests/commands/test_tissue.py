@@ -114,6 +114,9 @@ def test_unlabelled_photos_teach_and_never_include_held_out_ones(tissues, tmp_pa
     succeed(*words, f"output={tmp_path / 'with'}")
     assert [row["id"] for row in rows(tmp_path / "with/left_out.csv")] == ["unlabelled/leak"]
     assert rows(tmp_path / "with/split.csv") == rows(tmp_path / "without/split.csv")
+    run = tmp_path / "with"
+    succeed("evaluate", f"predictions={run}/predictions", f"reference={run}/split.csv", f"output={tmp_path}/scored")
+    assert read_json(tmp_path / "scored/scores.json")["scores"] == read_json(run / "scores.json")["scores"]
     assert not torch.equal(weights(tmp_path / "with")["head.weight"], weights(tmp_path / "without")["head.weight"])
 
 
