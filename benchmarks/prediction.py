@@ -1,5 +1,6 @@
 """The vote against the exhaustive vote, and `predict` against a plain loop with the same network."""
 
+import copy
 import time
 
 import cv2
@@ -38,13 +39,14 @@ def folder(bench: Bench, paths) -> None:
     model, output = load_model([RunFolder(run)], best_device(), flips=False), bench.folder()
     (predictor,) = model.predictors
     output.mkdir()
+    network = copy.deepcopy(predictor.network).float()
     began = time.perf_counter()
     for path in paths:
         photo = cv2.imread(str(path), cv2.IMREAD_COLOR_RGB)
         scale = predictor.longest / max(photo.shape)
         small = torch.from_numpy(cv2.resize(photo, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
         with torch.inference_mode():
-            logits = predictor.network(normalised(small.permute(2, 0, 1)[None].to(predictor.device)))
+            logits = network(normalised(small.permute(2, 0, 1)[None].to(predictor.device)))
         mask = cv2.resize(logits.softmax(1)[0, 1].cpu().numpy(), photo.shape[1::-1]) > 0.5
         cv2.imwrite(str(output / f"{path.stem}.png"), mask.astype(np.uint8))
     rates = {"a plain float32 loop, masks only": len(paths) / (time.perf_counter() - began)}

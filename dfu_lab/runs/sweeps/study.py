@@ -14,6 +14,8 @@ from dfu_lab.config.training import Training
 from dfu_lab.errors import UserError
 from dfu_lab.runs.folder import RunFolder
 
+TRIALS_A_BRACKET = 10
+
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning)
 warnings.filterwarnings("ignore", "The reported value is ignored")  # A resumed trial may repeat its last report.
@@ -51,17 +53,24 @@ def can_prune(settings: Training) -> bool:
 def pruning(sweep: RunFolder, number: int) -> Callable[[int, float], bool]:
     """For the trial's rank 0: a function that reports an epoch's score and says whether to stop."""
     settings, shared = sweep.settings, SharedStudy(sweep)
-    # A rung at the last epoch could save nothing, and would add a bracket that never prunes.
-    rungs = settings.sweep.min_epochs, settings.trainer.max_epochs - 1, settings.sweep.factor
-    trial = shared.trial(
-        shared.load(pruner=optuna.pruners.HyperbandPruner(*rungs) if can_prune(settings) else None), number
-    )
+    trial = shared.trial(shared.load(pruner=_hyperband(settings) if can_prune(settings) else None), number)
 
     def should_prune(epoch: int, score: float) -> bool:
         trial.report(score, epoch)
         return trial.should_prune()
 
     return should_prune
+
+
+def _hyperband(settings: Training) -> optuna.pruners.HyperbandPruner:
+    """Optuna's `max_resource` sets only the number of brackets, each of which starts comparing later than the last.
+
+    A bracket prunes little until it holds several trials, and one that starts at the last epoch never does.
+    """
+    sweep = settings.sweep
+    brackets = max(1, sweep.trials // TRIALS_A_BRACKET)
+    latest = min(sweep.min_epochs * sweep.factor ** (brackets - 1), settings.trainer.max_epochs - 1)
+    return optuna.pruners.HyperbandPruner(sweep.min_epochs, latest, sweep.factor)
 
 
 def connect(url: str) -> RDBStorage:
