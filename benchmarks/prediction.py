@@ -17,6 +17,8 @@ from dfu_lab.runs.folder import RunFolder
 from dfu_lab.runs.models import load_model
 from dfu_lab.runs.prediction import BATCH_PIXELS, write_predictions
 
+ROUNDS = 5  # Each vote takes only seconds, so they take turns and the medians are compared.
+
 
 def vote(bench: Bench, paths) -> None:
     (predictor,) = load_model([RunFolder(bench.trained("dfuc2022_patch"))], best_device()).predictors
@@ -24,14 +26,16 @@ def vote(bench: Bench, paths) -> None:
     photos = torch.from_numpy(np.stack([each for each in photos if each.shape == photos[0].shape])).permute(0, 3, 1, 2)
     batches = photos.to(predictor.device).split(max(1, BATCH_PIXELS // photos[0, 0].numel()))
     predictor.maps(batches[0])
-    rates, masks, grid = {}, [], (predictor.settings.window, predictor.settings.stride)
-    for name, exhaustive in {"every window": True, "only windows that can change the result": False}.items():
+    seconds, masks, grid = {True: [], False: []}, {}, (predictor.settings.window, predictor.settings.stride)
+    for exhaustive in [True, False] * ROUNDS:
         began = time.perf_counter()
-        masks.append(
-            np.concatenate([unanimous_vote(predictor.probabilities, each, *grid, exhaustive) for each in batches])
+        masks[exhaustive] = np.concatenate(
+            [unanimous_vote(predictor.probabilities, each, *grid, exhaustive) for each in batches]
         )
-        rates[name] = len(photos) / (time.perf_counter() - began)
-    compare(f"The vote on {len(photos)} photos; masks identical: {np.array_equal(*masks)}", "photos/s", rates)
+        seconds[exhaustive].append(time.perf_counter() - began)
+    names = {"every window": True, "only windows that can change the result": False}
+    rates = {name: len(photos) / np.median(seconds[exhaustive]) for name, exhaustive in names.items()}
+    compare(f"The vote on {len(photos)} photos; masks identical: {np.array_equal(*masks.values())}", "photos/s", rates)
 
 
 def folder(bench: Bench, paths) -> None:

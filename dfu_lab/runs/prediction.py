@@ -24,7 +24,7 @@ from dfu_lab.scoring.overlap import count_ulcers
 
 COLUMNS = ("id", "image", "status", "ulcer_count", "ulcer_area_pixels", "ulcer_area_share", "height", "width")
 OVERLAY_SIDE = 1024
-BATCH_PIXELS = 1 << 20  # Photos go to the predictor together, so that their windows fill its batches.
+BATCH_PIXELS = 1 << 21  # Photos go to the predictor together, so that their windows fill its batches.
 
 
 @dataclass
