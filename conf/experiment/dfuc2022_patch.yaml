@@ -8,7 +8,7 @@ defaults:
   - override /inference: vote
 
 data:
-  size: ${by_budget:192,288,384}
+  size: ${by_budget:192,320,384}
   batch_size: ${by_budget:16,16,128}
 optimizer:
   lr: ${by_budget:0.005,0.003,0.0002}
