@@ -4,6 +4,7 @@ import contextlib
 import csv
 import io
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -31,6 +32,8 @@ def fail(*words):
 
 @contextlib.contextmanager
 def started(*words):
+    # A suite run in a shell's background ignores Ctrl-C, and a child would inherit that. A handler it does not.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen([sys.executable, "-m", "dfu_lab", *map(str, words)]) as process:
         try:
             yield process
