@@ -104,7 +104,7 @@ def _check_readable(cases: Sequence[Case]) -> None:
 
     problems: list[str] = []
     list(progress(attempted(check, cases, problems), "Checking", len(cases)))
-    refuse(list(dict.fromkeys(problems)))
+    refuse(problems)
 
 
 def _refine(case: Case, contour: Contour, folder: Path) -> Refined:

@@ -22,7 +22,7 @@ class Kinship:
         picture: Shared by copies and crops of one picture.
         foot: Shared by photos of one foot, copies included.
         seen_pictures, seen_feet: The families that an earlier run has learnt from.
-        unchecked: How many of that run's photos can no longer be compared.
+        unchecked: How many of that run's photos are missing, and so cannot be compared.
     """
 
     picture: dict[str, int]
